@@ -1,0 +1,19 @@
+/* Small allocations that are released together. A zeroed arena is empty and ready. */
+#pragma once
+
+#include "base/memory.h"
+
+struct arena {
+    struct arena_block *newest;
+};
+
+/* The arena owns each result. Memory comes zeroed. */
+void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+char *arena_strdup(struct arena *arena, const char *text); /* NULL gives NULL. */
+char *arena_strndup(struct arena *arena, const char *text, size_t len);
+char *arena_printf(struct arena *arena, const char *format, ...) PRINTF(2);
+
+#define ARENA_NEW(arena, type) ((type *)arena_alloc(arena, 1, sizeof(type)))
+
+/* Releases every allocation and leaves the arena empty. It may live in its own memory. */
+void arena_cleanup(struct arena *arena);

@@ -1,0 +1,210 @@
+#include "base/fields.h"
+
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/quantity.h"
+#include "base/text.h"
+
+static int decode_string(json_object *value, const char **slot, struct arena *arena,
+                         struct error *err)
+{
+    const char *text = jas_str(value);
+
+    if (!text)
+        return error_set(err, -EINVAL, "must be a string");
+    if (strlen(text) != (size_t)json_object_get_string_len(value))
+        return error_set(err, -EINVAL, "must not contain a NUL character");
+    *slot = arena_strdup(arena, text);
+    return 0;
+}
+
+static int decode_int(json_object *value, int64_t *slot, struct error *err)
+{
+    if (!json_object_is_type(value, json_type_int))
+        return error_set(err, -EINVAL, "must be a whole number");
+
+    /* json-c saturates, so either extreme may stand for something larger. */
+    int64_t number = json_object_get_int64(value);
+    if (number == INT64_MAX || number == INT64_MIN)
+        return error_set(err, -ERANGE, "is too large");
+    *slot = number;
+    return 0;
+}
+
+static int decode_enum(json_object *value, const char *const *names, int *slot, struct error *err)
+{
+    CLEANUP(buffer) struct buffer choices = {0};
+    const char *text = jas_str(value);
+
+    for (int i = 0; text && names[i]; i++) {
+        if (text_equal(text, names[i])) {
+            *slot = i;
+            return 0;
+        }
+    }
+    for (int i = 0; names[i]; i++) {
+        buffer_separate(&choices, ", ");
+        buffer_printf(&choices, "%s", names[i]);
+    }
+    return error_set(err, -EINVAL, "must be one of %s", buffer_text(&choices));
+}
+
+static int decode_optional(json_object *value, enum field_type type, struct optional *slot,
+                           struct error *err)
+{
+    struct quantity quantity = {0};
+
+    slot->set = true;
+    if (type == FIELD_OPTIONAL)
+        return decode_int(value, &slot->value, err);
+    if (quantity_from_json(value, &quantity, err) < 0)
+        return error_code(err);
+    return type == FIELD_MILLI ? quantity_milli_value(quantity, &slot->value, err)
+                               : quantity_value(quantity, &slot->value, err);
+}
+
+static int decode_list(json_object *array, const struct field *field, char *target,
+                       struct arena *arena, struct error *err)
+{
+    if (!json_object_is_type(array, json_type_array))
+        return error_set(err, -EINVAL, "must be a list");
+
+    size_t count = jlen(array);
+    char *items = arena_alloc(arena, count, field->size);
+    for (size_t i = 0; i < count; i++) {
+        json_object *item = json_object_array_get_idx(array, i);
+        if (fields_decode(item, field->fields, items + i * field->size, arena, err) < 0)
+            return error_under(err, "[%zu]", i);
+    }
+    *(void **)(target + field->offset) = items;
+    *(size_t *)(target + field->count_offset) = count;
+    return 0;
+}
+
+static int decode_field(json_object *value, const struct field *field, char *target,
+                        struct arena *arena, struct error *err)
+{
+    void *slot = target + field->offset;
+
+    switch (field->type) {
+    case FIELD_STRING:
+        return decode_string(value, slot, arena, err);
+    case FIELD_BOOL:
+        if (!json_object_is_type(value, json_type_boolean))
+            return error_set(err, -EINVAL, "must be true or false");
+        *(bool *)slot = json_object_get_boolean(value);
+        return 0;
+    case FIELD_INT:
+        return decode_int(value, slot, err);
+    case FIELD_TIME:
+        if (!timestamp_parse(jas_str(value), slot))
+            return error_set(err, -EINVAL, "must be a time such as 2026-01-02T03:04:05Z");
+        return 0;
+    case FIELD_ENUM:
+        return decode_enum(value, field->names, slot, err);
+    case FIELD_OPTIONAL:
+    case FIELD_MILLI:
+    case FIELD_BYTES:
+        return decode_optional(value, field->type, slot, err);
+    case FIELD_JSON:
+        if (!json_object_is_type(value, json_type_object) &&
+            !json_object_is_type(value, json_type_array))
+            return error_set(err, -EINVAL, "must be an object or a list");
+        *(const char **)slot = arena_strdup(arena, json_text(value));
+        return 0;
+    case FIELD_STRUCT:
+        return fields_decode(value, field->fields, slot, arena, err);
+    case FIELD_POINTER:
+        *(void **)slot = arena_alloc(arena, 1, field->size);
+        return fields_decode(value, field->fields, *(void **)slot, arena, err);
+    case FIELD_LIST:
+        return decode_list(value, field, target, arena, err);
+    }
+    abort();
+}
+
+int fields_decode(json_object *object, const struct field *fields, void *target,
+                  struct arena *arena, struct error *err)
+{
+    if (!json_object_is_type(object, json_type_object))
+        return error_set(err, -EINVAL, "must be an object");
+
+    for (const struct field *field = fields; field->key; field++) {
+        json_object *value = jmember(object, field->key);
+        if (!value && !field->required)
+            continue;
+
+        int r = value ? decode_field(value, field, target, arena, err)
+                      : error_set(err, -EINVAL, "is required");
+        if (r < 0)
+            return error_under(err, "%s", field->key);
+    }
+    return 0;
+}
+
+static json_object *encode_optional(enum field_type type, const struct optional *slot)
+{
+    if (!slot->set)
+        return NULL;
+    if (type == FIELD_OPTIONAL)
+        return jint(slot->value);
+
+    struct quantity quantity =
+        type == FIELD_MILLI ? quantity_from_milli(slot->value) : quantity_from_bytes(slot->value);
+    return jstr(quantity_format(quantity).text);
+}
+
+static json_object *encode_list(const struct field *field, const char *source)
+{
+    const char *items = *(const void *const *)(source + field->offset);
+    size_t count = *(const size_t *)(source + field->count_offset);
+    json_object *array = json_object_new_array();
+
+    for (size_t i = 0; i < count; i++)
+        jappend(array, fields_encode(field->fields, items + i * field->size));
+    return jnonempty(array);
+}
+
+static json_object *encode_field(const struct field *field, const char *source)
+{
+    const void *slot = source + field->offset;
+    const int64_t *number = slot;
+    const void *const *pointer = slot;
+
+    switch (field->type) {
+    case FIELD_STRING:
+        return jstr(*(const char *const *)slot);
+    case FIELD_BOOL:
+        return *(const bool *)slot || field->required ? jbool(*(const bool *)slot) : NULL;
+    case FIELD_INT:
+        return *number || field->required ? jint(*number) : NULL;
+    case FIELD_TIME:
+        return *number ? jstr(timestamp_from_seconds(*number).text) : NULL;
+    case FIELD_ENUM:
+        return jstr(text_or(field->names[*(const int *)slot], NULL));
+    case FIELD_OPTIONAL:
+    case FIELD_MILLI:
+    case FIELD_BYTES:
+        return encode_optional(field->type, slot);
+    case FIELD_JSON:
+        return json_from_text(*(const char *const *)slot);
+    case FIELD_STRUCT:
+        return jnonempty(fields_encode(field->fields, slot));
+    case FIELD_POINTER:
+        return *pointer ? fields_encode(field->fields, *pointer) : NULL;
+    case FIELD_LIST:
+        return encode_list(field, source);
+    }
+    abort();
+}
+
+json_object *fields_encode(const struct field *fields, const void *source)
+{
+    json_object *object = json_object_new_object();
+
+    for (const struct field *field = fields; field->key; field++)
+        jset(object, field->key, encode_field(field, source));
+    return object;
+}

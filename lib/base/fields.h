@@ -1,0 +1,63 @@
+/* Moves structs to and from JSON by table. A new field is a new row.
+ *
+ * Decoding checks types, since json-c would turn "2" into 2, and ignores unknown keys so that newer
+ * objects still decode. Encoding leaves out what is zero. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/arena.h"
+#include "base/json.h"
+
+/* A number for which zero differs from absence. */
+struct optional {
+    bool set;
+    int64_t value;
+};
+
+enum field_type {
+    FIELD_STRING,   /* const char * */
+    FIELD_BOOL,     /* bool */
+    FIELD_INT,      /* int64_t */
+    FIELD_TIME,     /* int64_t: seconds since the epoch */
+    FIELD_ENUM,     /* an enum, whose values index `names` */
+    FIELD_OPTIONAL, /* struct optional */
+    FIELD_MILLI,    /* struct optional: a quantity, in thousandths */
+    FIELD_BYTES,    /* struct optional: a quantity */
+    FIELD_JSON,     /* const char *: an object or array that passes through, as text */
+    FIELD_STRUCT,   /* a struct described by `fields` */
+    FIELD_POINTER,  /* a pointer to one, NULL if absent */
+    FIELD_LIST,     /* a pointer to several, and a size_t at `count_offset` */
+};
+
+struct field {
+    const char *key;
+    enum field_type type;
+    size_t offset;
+    bool required;
+    const char *const *names;   /* Ends with NULL. A value named "" stands for absence. */
+    const struct field *fields; /* Ends with a zeroed row. */
+    size_t size;
+    size_t count_offset;
+};
+
+/* The start of a row; designated initialisers such as `.required = true` may follow. */
+#define FIELD(name, kind, owner, member) \
+    .key = (name), .type = FIELD_##kind, .offset = offsetof(owner, member)
+
+#define POINTER_FIELD(name, owner, member, table) \
+    FIELD(name, POINTER, owner, member), .fields = (table), .size = sizeof(*((owner *)0)->member)
+
+#define LIST_FIELD(name, owner, member, count, table)                                           \
+    FIELD(name, LIST, owner, member), .fields = (table), .size = sizeof(*((owner *)0)->member), \
+                                      .count_offset = offsetof(owner, count)
+
+/* An object in JSON whose members go straight into the enclosing struct. */
+#define GROUP_FIELD(name, table) .key = (name), .type = FIELD_STRUCT, .fields = (table)
+
+/* `target` arrives holding its defaults. All that it points to afterwards belongs to `arena`. */
+int fields_decode(json_object *object, const struct field *fields, void *target,
+                  struct arena *arena, struct error *err);
+
+/* The caller owns the result. */
+json_object *fields_encode(const struct field *fields, const void *source);

@@ -1,0 +1,28 @@
+/* Command-line flags by table, written as --flag=value or --flag value. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+enum flag_type {
+    FLAG_STRING,   /* const char *, borrowed from argv */
+    FLAG_BOOL,     /* bool; the value may be left out */
+    FLAG_INT,      /* int64_t, not negative */
+    FLAG_MILLI,    /* int64_t: a number that is not negative, in thousandths */
+    FLAG_DURATION, /* int64_t: milliseconds */
+};
+
+struct flag {
+    const char *name;
+    enum flag_type type;
+    size_t offset;
+    const char *preset; /* The default, as a user would write it; may be NULL. */
+    const char *help;
+};
+
+/* Sets the presets and then the arguments in `target`. `flags` ends with a zeroed row. */
+int flags_parse(const struct flag *flags, int argc, char *const *argv, void *target,
+                struct error *err);
+
+void flags_print_help(const struct flag *flags, FILE *stream);

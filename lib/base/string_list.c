@@ -1,0 +1,33 @@
+#include "base/string_list.h"
+
+#include <string.h>
+
+void string_list_adopt(struct string_list *list, char *text)
+{
+    list->items = xrealloc(list->items, (list->len + 2) * sizeof(*list->items));
+    list->items[list->len++] = text;
+    list->items[list->len] = NULL;
+}
+
+void string_list_add(struct string_list *list, const char *text)
+{
+    string_list_adopt(list, xstrdup(text));
+}
+
+void string_list_split(struct string_list *list, const char *text, const char *separators)
+{
+    while (*text) {
+        size_t len = strcspn(text, separators);
+        if (len > 0)
+            string_list_adopt(list, xstrndup(text, len));
+        text += MAX(len, 1);
+    }
+}
+
+void string_list_cleanup(struct string_list *list)
+{
+    for (size_t i = 0; i < list->len; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (struct string_list){0};
+}

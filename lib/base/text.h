@@ -1,0 +1,28 @@
+/* Helpers for NUL-terminated strings. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/memory.h"
+
+/* NULL counts as the empty string in these four. */
+bool text_empty(const char *text);
+bool text_equal(const char *a, const char *b);
+bool text_starts_with(const char *text, const char *prefix);
+const char *text_or(const char *text, const char *fallback);
+
+/* snprintf that always leaves valid UTF-8, also where it cuts. */
+void text_format(char *buffer, size_t size, const char *format, ...) PRINTF(3);
+
+/* Replaces, in place, each byte that is not part of valid UTF-8 with '?'. */
+void text_mend_utf8(char *text);
+
+/* Drops white space from both ends, in place, and returns `text`. */
+char *text_trim(char *text);
+
+/* Accepts only a whole decimal number from `min` to `max`. */
+bool text_to_int(const char *text, int64_t min, int64_t max, int64_t *ret);
+
+/* FNV-1a. Stored names depend on it, so it must never change. Not for secrets. */
+uint64_t text_hash(const char *text);

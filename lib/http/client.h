@@ -1,0 +1,61 @@
+/* An HTTP/1.1 client: libcurl on a libuv loop. Each client has its own connections.
+ *
+ * HTTP/2 is left off because libcurl keeps a dead HTTP/2 connection in its pool. libcurl sends a
+ * request again when a reused connection closes unanswered, so every write must be safe twice. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <uv.h>
+
+#include "base/buffer.h"
+#include "base/string_list.h"
+
+struct http_client;
+struct http_transfer;
+
+/* PEM text. Connections are reused only between requests with the same settings. */
+struct http_tls {
+    const char *ca; /* The only authority trusted; NULL for the system's. */
+    const char *certificate;
+    const char *key;
+    bool insecure;
+};
+
+struct http_response {
+    int status; /* 0 if no whole answer came; `failure` then says why. */
+    const char *failure;
+    bool connection_broke; /* It was reset or closed, as opposed to refused or slow. */
+    bool peer_untrusted;
+    int64_t retry_after_seconds; /* -1 without a whole number in Retry-After. */
+    const struct buffer *body;
+};
+
+struct http_request {
+    const char *method;
+    const char *url;
+    const struct string_list *headers;
+    const char *body;
+    int64_t timeout_ms;
+    struct http_tls tls;
+    const char *proxy;      /* NULL leaves it to the environment. */
+    const char *connect_to; /* "host:port" to reach in place of the URL's. */
+
+    /* If set, gets each line of a 200's body as it arrives. An unfinished last line is dropped. */
+    void (*on_line)(const char *line, size_t len, void *userdata);
+    /* Runs once, after which the transfer is gone. `response` is borrowed for the call. */
+    void (*on_done)(const struct http_response *response, void *userdata);
+    void *userdata;
+};
+
+/* The caller owns the result. */
+struct http_client *http_client_new(uv_loop_t *loop);
+
+/* Consumes `client`, which may be NULL and must have no transfers. Not for use in a callback. */
+void http_client_free(struct http_client *client);
+
+/* Copies `request`. The client owns the result. No callback runs before this returns. */
+struct http_transfer *http_send(struct http_client *client, const struct http_request *request);
+
+/* No callback follows. Safe in any callback but the transfer's own `on_done`. */
+void http_cancel(struct http_transfer *transfer);

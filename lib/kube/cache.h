@@ -1,0 +1,69 @@
+/* Compact records of one resource, with indexes. It does no I/O; an informer feeds it.
+ *
+ * A record is read-only and borrowed: it may be freed on the next turn of the loop. */
+#pragma once
+
+#include "base/map.h"
+#include "base/string_list.h"
+#include "kube/object.h"
+
+struct kube_cache;
+
+enum kube_change_source {
+    KUBE_CHANGE_WATCHED, /* In a deletion, `before` is the object's final state. */
+    KUBE_CHANGE_LISTED,  /* A deletion is a tombstone: `before` may be stale. */
+    KUBE_CHANGE_REPLIED, /* The answer to one of this process's own calls. */
+};
+
+/* A new UID under an old name comes as a deletion and an addition. An object that leaves the
+ * selector comes as a deletion too, though it still exists. */
+struct kube_change {
+    const struct kube_object *before; /* NULL in an addition. */
+    const struct kube_object *after;  /* NULL in a deletion. */
+    enum kube_change_source source;
+};
+
+/* Adds the values under which a record is to be found. */
+typedef void (*kube_indexer)(const struct kube_object *record, struct string_list *values);
+
+enum {
+    KUBE_MAX_INDEXES = 4
+};
+
+struct kube_cache_type {
+    size_t record_size;
+    /* Fills a record from its arena. False keeps the object out of the cache. */
+    bool (*decode)(json_object *json, struct kube_object *record);
+    kube_indexer indexers[KUBE_MAX_INDEXES];
+    /* Runs after the cache has changed, and must not change it. May be NULL. */
+    void (*on_change)(const struct kube_change *change, void *userdata);
+};
+
+/* Borrows `type` and `userdata`. The caller owns the result. */
+struct kube_cache *kube_cache_new(const struct kube_cache_type *type, void *userdata);
+void kube_cache_free(struct kube_cache *cache);
+
+const void *kube_cache_get(const struct kube_cache *cache, const char *key);
+const void *kube_cache_find(const struct kube_cache *cache, const char *namespace,
+                            const char *name);
+
+/* Maps from key to record. The second is NULL where nothing matches. */
+const struct map *kube_cache_all(const struct kube_cache *cache);
+const struct map *kube_cache_by_index(const struct kube_cache *cache, int index, const char *value);
+
+/* The resourceVersion to watch from; NULL until a list is complete. */
+const char *kube_cache_position(const struct kube_cache *cache);
+
+/* The rest feed the cache, and borrow the JSON. */
+
+/* Nothing of a list shows until it is committed. Beginning again discards what was added. */
+void kube_cache_begin_list(struct kube_cache *cache);
+void kube_cache_add_listed(struct kube_cache *cache, json_object *object);
+void kube_cache_commit_list(struct kube_cache *cache, const char *resource_version);
+
+/* `type` is ADDED, MODIFIED, DELETED or BOOKMARK. */
+void kube_cache_apply_event(struct kube_cache *cache, const char *type, json_object *object);
+
+/* Takes an object from a reply, so that the next pass sees its own write however far the watch
+ * lags. False if the cache knew as much already. The object must match the watch's selectors. */
+bool kube_cache_absorb(struct kube_cache *cache, json_object *object);

@@ -1,0 +1,63 @@
+/* REST calls to the API server. Loop thread only. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/json_scan.h"
+#include "kube/config.h"
+
+struct kube_client;
+struct kube_call;
+
+/* Lanes share no connections, so neither watches nor a backlog can delay the Lease. */
+enum kube_lane {
+    KUBE_LANE_POOL,  /* Bounded, rate-limited, and retried where the server asks for it. */
+    KUBE_LANE_WATCH, /* A connection for each call. */
+    KUBE_LANE_LEASE, /* Exempt from the write guard. */
+};
+
+/* Borrowed for the callback. */
+struct kube_reply {
+    int status; /* 0: no answer. After that or a 5xx, a write may still take effect. */
+    bool ok;
+    const char *message; /* What went wrong, unless `ok`. */
+    struct slice body;
+};
+
+struct kube_request {
+    enum kube_lane lane;
+    const char *method; /* PATCH is a merge patch. */
+    const char *path;
+    json_object *body;
+    int64_t timeout_ms; /* 0 for the default. */
+    void (*on_line)(const char *line, size_t len, void *userdata);
+    /* Runs once, after which the call is gone. */
+    void (*on_reply)(const struct kube_reply *reply, void *userdata);
+    void *userdata;
+};
+
+struct kube_client_options {
+    const char *user_agent;
+    double qps; /* 0 for no limit. */
+    double burst;
+    /* If set, asked just before each write leaves; false fails the call. */
+    bool (*may_write)(void *userdata);
+    void *userdata;
+};
+
+/* Borrows `config` and what `options` points to. The caller owns `*ret`. */
+int kube_client_new(uv_loop_t *loop, const struct kube_config *config,
+                    const struct kube_client_options *options, struct kube_client **ret,
+                    struct error *err);
+
+/* Consumes `client`, which may be NULL, after failing its unfinished calls through their callbacks.
+ * Those must start no new call. Not for use in a callback. */
+void kube_client_free(struct kube_client *client);
+
+uv_loop_t *kube_client_loop(const struct kube_client *client);
+
+/* Copies `request`. The client owns the result. No callback runs before this returns. */
+struct kube_call *kube_call_start(struct kube_client *client, const struct kube_request *request);
+
+/* No callback follows. `call` may be NULL. Safe anywhere but in the call's own `on_reply`. */
+void kube_call_cancel(struct kube_call *call);

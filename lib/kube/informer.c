@@ -1,0 +1,243 @@
+#include "kube/informer.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/random.h"
+#include "base/rate.h"
+#include "base/text.h"
+#include "base/timer.h"
+#include "http/url.h"
+
+#define PAGE_SIZE "500"
+#define LIST_TIMEOUT_MS (2 * MINUTE_MS)
+#define FIRST_BACKOFF_MS 800
+#define LONGEST_BACKOFF_MS (30 * SECOND_MS)
+#define QUIET_RESET_MS (2 * MINUTE_MS)
+
+struct kube_informer {
+    struct kube_client *client;
+    struct kube_cache *cache;
+    char *collection; /* The path, with the selectors. */
+    void (*on_listed)(void *userdata);
+    void *userdata;
+
+    struct kube_call *call;
+    struct timer *pause;
+    bool needs_list;
+    bool paged;
+    int64_t watch_started_ms;
+    bool watch_had_events;
+    int64_t failures;
+    int64_t last_failure_ms;
+};
+
+static void resume(void *userdata);
+static void request_page(struct kube_informer *informer, const char *continuation);
+
+static void back_off(struct kube_informer *informer, const char *problem)
+{
+    int64_t now_ms = clock_monotonic_ms();
+
+    if (now_ms - informer->last_failure_ms > QUIET_RESET_MS)
+        informer->failures = 0;
+    informer->last_failure_ms = now_ms;
+
+    int64_t delay_ms = backoff_delay(FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS, ++informer->failures);
+    timer_start(informer->pause, random_between(delay_ms, 2 * delay_ms));
+    LOG(WARN, informer->needs_list ? "will list again" : "will watch again",
+        {"collection", informer->collection}, {"error", problem});
+}
+
+static void end_watch(struct kube_informer *informer, bool needs_list, const char *problem)
+{
+    kube_call_cancel(STEAL(informer->call));
+    informer->needs_list = needs_list;
+    back_off(informer, problem);
+}
+
+static void on_watch_line(const char *line, size_t len, void *userdata)
+{
+    struct kube_informer *informer = userdata;
+    CLEANUP(json) json_object *object = NULL;
+    struct slice event = {line, len};
+    struct slice quoted_type;
+    struct slice object_text;
+    struct error err;
+
+    if (!json_scan_member(event, "type", &quoted_type) || quoted_type.len < 2 ||
+        !json_scan_member(event, "object", &object_text)) {
+        end_watch(informer, true, "a watch event is malformed");
+        return;
+    }
+    if (kube_object_parse(object_text, &object, &err) < 0) {
+        LOG(ERROR, "skipping an unreadable object", {"collection", informer->collection},
+            {"error", error_text(&err)});
+        return;
+    }
+
+    CLEANUP(heap) char *type = xstrndup(quoted_type.data + 1, quoted_type.len - 2);
+    if (text_equal(type, "ERROR")) {
+        end_watch(informer, jget_int(object, "code") != 429, jget_str(object, "message"));
+    } else if (text_empty(jget_str(object, "metadata.resourceVersion"))) {
+        end_watch(informer, true, "a watch event has no resourceVersion");
+    } else {
+        informer->watch_had_events = true;
+        kube_cache_apply_event(informer->cache, type, object);
+    }
+}
+
+static void on_watch_ended(const struct kube_reply *reply, void *userdata)
+{
+    struct kube_informer *informer = userdata;
+    bool was_brief = clock_monotonic_ms() - informer->watch_started_ms < SECOND_MS;
+
+    informer->call = NULL;
+    if (!reply->ok) {
+        /* 410: our position has been compacted away. 504: it is beyond this server's. */
+        end_watch(informer, reply->status == 410 || reply->status == 504, reply->message);
+    } else if (was_brief && !informer->watch_had_events) {
+        end_watch(informer, false, "the watch closed at once");
+    } else {
+        resume(informer);
+    }
+}
+
+static void start_watch(struct kube_informer *informer)
+{
+    CLEANUP(buffer) struct buffer path = {0};
+    int64_t seconds = random_between(300, 600);
+
+    buffer_printf(&path, "%s", informer->collection);
+    url_append_query(&path, "watch", "true");
+    url_append_query(&path, "allowWatchBookmarks", "true");
+    url_append_query(&path, "resourceVersion", kube_cache_position(informer->cache));
+    buffer_printf(&path, "&timeoutSeconds=%d", (int)seconds);
+
+    const struct kube_request request = {
+        .lane = KUBE_LANE_WATCH,
+        .method = "GET",
+        .path = path.data,
+        .timeout_ms = (seconds + 15) * SECOND_MS,
+        .on_line = on_watch_line,
+        .on_reply = on_watch_ended,
+        .userdata = informer,
+    };
+    informer->watch_started_ms = clock_monotonic_ms();
+    informer->watch_had_events = false;
+    informer->call = kube_call_start(informer->client, &request);
+}
+
+/* Items are parsed one at a time, so that a page never exists as a tree. */
+static int read_page(struct kube_informer *informer, struct slice page, json_object **ret_metadata,
+                     struct error *err)
+{
+    struct slice metadata;
+    struct slice items;
+    struct slice item = {0};
+
+    if (!json_scan_member(page, "metadata", &metadata) || !json_scan_member(page, "items", &items))
+        return error_set(err, -EINVAL, "the answer is not a list");
+
+    while (json_scan_next_item(items, &item)) {
+        CLEANUP(json) json_object *object = NULL;
+
+        if (kube_object_parse(item, &object, err) == 0)
+            kube_cache_add_listed(informer->cache, object);
+        else
+            LOG(ERROR, "skipping an unreadable object", {"collection", informer->collection},
+                {"error", error_text(err)});
+    }
+    return json_parse(metadata.data, metadata.len, ret_metadata, err);
+}
+
+static void on_page(const struct kube_reply *reply, void *userdata)
+{
+    struct kube_informer *informer = userdata;
+    CLEANUP(json) json_object *metadata = NULL;
+    struct error err;
+
+    informer->call = NULL;
+    if (reply->status == 410 && informer->paged) {
+        /* The continuation expired. Another paged list might be just as slow. */
+        informer->paged = false;
+        resume(informer);
+    } else if (!reply->ok) {
+        back_off(informer, reply->message);
+    } else if (read_page(informer, reply->body, &metadata, &err) < 0) {
+        back_off(informer, error_text(&err));
+    } else if (!text_empty(jget_str(metadata, "continue"))) {
+        request_page(informer, jget_str(metadata, "continue"));
+    } else {
+        kube_cache_commit_list(informer->cache, jget_str(metadata, "resourceVersion"));
+        informer->needs_list = false;
+        informer->paged = true;
+        start_watch(informer);
+        if (informer->on_listed)
+            informer->on_listed(informer->userdata);
+    }
+}
+
+/* With no resourceVersion the list is current, so a restart never travels back in time. */
+static void request_page(struct kube_informer *informer, const char *continuation)
+{
+    CLEANUP(buffer) struct buffer path = {0};
+
+    buffer_printf(&path, "%s", informer->collection);
+    url_append_query(&path, "limit", informer->paged ? PAGE_SIZE : NULL);
+    url_append_query(&path, "continue", continuation);
+
+    const struct kube_request request = {
+        .method = "GET",
+        .path = path.data,
+        .timeout_ms = LIST_TIMEOUT_MS,
+        .on_reply = on_page,
+        .userdata = informer,
+    };
+    informer->call = kube_call_start(informer->client, &request);
+}
+
+static void resume(void *userdata)
+{
+    struct kube_informer *informer = userdata;
+
+    if (informer->needs_list) {
+        kube_cache_begin_list(informer->cache);
+        request_page(informer, NULL);
+    } else {
+        start_watch(informer);
+    }
+}
+
+struct kube_informer *kube_informer_start(struct kube_client *client, struct kube_cache *cache,
+                                          const struct kube_informer_options *options)
+{
+    struct kube_informer *informer = NEW(struct kube_informer);
+    struct buffer collection = {0};
+
+    kube_resource_path(&collection, options->resource, options->namespace, NULL);
+    url_append_query(&collection, "labelSelector", options->label_selector);
+    url_append_query(&collection, "fieldSelector", options->field_selector);
+
+    informer->client = client;
+    informer->cache = cache;
+    informer->collection = buffer_take(&collection);
+    informer->on_listed = options->on_listed;
+    informer->userdata = options->userdata;
+    informer->pause = timer_new(kube_client_loop(client), resume, informer);
+    informer->needs_list = true;
+    informer->paged = true;
+    resume(informer);
+    return informer;
+}
+
+void kube_informer_free(struct kube_informer *informer)
+{
+    if (!informer)
+        return;
+    kube_call_cancel(informer->call);
+    timer_free(informer->pause);
+    free(informer->collection);
+    free(informer);
+}

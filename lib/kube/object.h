@@ -1,0 +1,58 @@
+/* The metadata that every cached record begins with. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/json.h"
+#include "base/json_scan.h"
+#include "kube/resource.h"
+
+/* The controller among an object's owners. All NULL if it has none. */
+struct kube_owner {
+    const char *kind;
+    const char *name;
+    const char *uid;
+};
+
+struct kube_object {
+    struct arena arena; /* Owns the whole record, this struct included. */
+    const char *key;    /* "namespace/name", or "name" */
+    const char *namespace;
+    const char *name;
+    const char *uid;
+    const char *resource_version;
+    const char *finalizers; /* JSON, or NULL. */
+    int64_t generation;
+    int64_t created_at;
+    struct kube_owner owner;
+    bool deleting;
+    uint32_t written_in_epoch; /* The cache's: not 0 while the watch has yet to show this. */
+};
+
+/* Parses an object's text, skipping its managedFields. The caller owns `*ret`. */
+int kube_object_parse(struct slice text, json_object **ret, struct error *err);
+
+/* A zeroed record of `size` bytes that starts with the metadata of `json`. The caller owns it. */
+struct kube_object *kube_object_new(json_object *json, size_t size);
+
+/* Consumes a record, which may be NULL. */
+void kube_object_free(void *record);
+
+/* The caller owns the key. `namespace` may be NULL. */
+char *kube_key(const char *namespace, const char *name);
+
+/* Orders two resourceVersions of one resource, as strcmp does. NULL comes first. */
+int kube_version_compare(const char *a, const char *b);
+
+bool kube_object_has_finalizer(const struct kube_object *object, const char *finalizer);
+
+/* The caller owns the JSON that the rest return. */
+
+/* A merge patch that fails with a conflict if `object` has changed. Add the changes to it. */
+json_object *kube_guarded_patch(const struct kube_object *object);
+
+/* A guarded patch that adds or removes one finalizer and keeps the others. */
+json_object *kube_finalizer_patch(const struct kube_object *object, const char *finalizer,
+                                  bool present);
+
+json_object *kube_controller_reference(const struct kube_resource *resource,
+                                       const struct kube_object *owner);

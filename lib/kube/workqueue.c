@@ -1,0 +1,199 @@
+#include "kube/workqueue.h"
+
+#include <sys/queue.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/rate.h"
+#include "base/timer.h"
+
+enum {
+    FIRST_BACKOFF_MS = 5,
+    STARTS_PER_TURN = 256
+};
+
+struct work {
+    struct workqueue *queue;
+    char *key;
+    bool wanted; /* In the line, or due there once it stops running. */
+    bool running;
+    int64_t failures;
+    struct timer *delay;
+    int64_t due_ms;
+    TAILQ_ENTRY(work) link;
+};
+
+struct workqueue {
+    uv_loop_t *loop;
+    struct workqueue_options options;
+    struct map works;
+    TAILQ_HEAD(, work) line;
+    size_t running;
+    bool paused;
+    struct token_bucket retries;
+    struct timer *starter;
+};
+
+static void work_free(void *value)
+{
+    struct work *work = value;
+
+    timer_free(work->delay);
+    free(work->key);
+    free(work);
+}
+
+static void wake(struct workqueue *queue)
+{
+    if (!timer_running(queue->starter))
+        timer_start(queue->starter, 0);
+}
+
+static void start_some(void *userdata)
+{
+    struct workqueue *queue = userdata;
+
+    for (int started = 0; started < STARTS_PER_TURN; started++) {
+        struct work *work = TAILQ_FIRST(&queue->line);
+
+        if (!work || queue->paused || queue->running == queue->options.max_running)
+            return;
+        TAILQ_REMOVE(&queue->line, work, link);
+        work->wanted = false;
+        work->running = true;
+        queue->running++;
+        queue->options.run(work, queue->options.userdata);
+    }
+
+    /* libuv runs a timer with no delay before it polls, which would starve the sockets. */
+    timer_start(queue->starter, 1);
+}
+
+static struct work *find_or_create(struct workqueue *queue, const char *key)
+{
+    struct work *work = map_get(&queue->works, key);
+
+    if (!work) {
+        work = NEW(struct work);
+        work->queue = queue;
+        work->key = xstrdup(key);
+        map_put(&queue->works, key, work);
+    }
+    return work;
+}
+
+static void want(struct work *work)
+{
+    if (!work->wanted && !work->running) {
+        TAILQ_INSERT_TAIL(&work->queue->line, work, link);
+        wake(work->queue);
+    }
+    work->wanted = true;
+}
+
+static void on_delay_over(void *userdata)
+{
+    struct work *work = userdata;
+
+    timer_free(STEAL(work->delay));
+    want(work);
+}
+
+static void want_after(struct work *work, int64_t delay_ms)
+{
+    int64_t due_ms = clock_monotonic_ms() + delay_ms;
+
+    if (delay_ms <= 0) {
+        want(work);
+        return;
+    }
+    if (work->delay && work->due_ms <= due_ms)
+        return;
+    if (!work->delay)
+        work->delay = timer_new(work->queue->loop, on_delay_over, work);
+    work->due_ms = due_ms;
+    timer_start(work->delay, delay_ms);
+}
+
+static void end_run(struct work *work)
+{
+    struct workqueue *queue = work->queue;
+
+    work->running = false;
+    queue->running--;
+    if (work->wanted)
+        TAILQ_INSERT_TAIL(&queue->line, work, link);
+    else if (!work->delay)
+        work_free(map_remove(&queue->works, work->key));
+    wake(queue);
+}
+
+void work_done(struct work *work, int64_t again_after_ms)
+{
+    work->failures = 0;
+    if (again_after_ms >= 0)
+        want_after(work, again_after_ms);
+    end_run(work);
+}
+
+void work_retry(struct work *work)
+{
+    int64_t longest_ms = work->queue->options.longest_backoff_ms;
+    int64_t own_ms = backoff_delay(FIRST_BACKOFF_MS, longest_ms, ++work->failures);
+    int64_t now_ms = clock_monotonic_ms();
+
+    /* A key that has a retry coming does not run up the shared debt again. */
+    int64_t shared_ms = work->delay ? token_bucket_wait_ms(&work->queue->retries, now_ms)
+                                    : token_bucket_take(&work->queue->retries, now_ms);
+    want_after(work, MAX(own_ms, shared_ms));
+    end_run(work);
+}
+
+const char *work_key(const struct work *work)
+{
+    return work->key;
+}
+
+void workqueue_add(struct workqueue *queue, const char *key)
+{
+    want(find_or_create(queue, key));
+}
+
+void workqueue_add_after(struct workqueue *queue, const char *key, int64_t delay_ms)
+{
+    want_after(find_or_create(queue, key), delay_ms);
+}
+
+void workqueue_set_paused(struct workqueue *queue, bool paused)
+{
+    queue->paused = paused;
+    wake(queue);
+}
+
+size_t workqueue_running(const struct workqueue *queue)
+{
+    return queue->running;
+}
+
+struct workqueue *workqueue_new(uv_loop_t *loop, const struct workqueue_options *options)
+{
+    struct workqueue *queue = NEW(struct workqueue);
+
+    queue->loop = loop;
+    queue->options = *options;
+    queue->paused = true;
+    queue->retries = (struct token_bucket){.per_second = 10, .burst = 100};
+    queue->starter = timer_new(loop, start_some, queue);
+    TAILQ_INIT(&queue->line);
+    return queue;
+}
+
+void workqueue_free(struct workqueue *queue)
+{
+    if (!queue)
+        return;
+    map_clear(&queue->works, work_free);
+    timer_free(queue->starter);
+    free(queue);
+}

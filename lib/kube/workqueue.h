@@ -1,0 +1,44 @@
+/* Keys that need a pass. Many run at once, but never one key twice: a key added while it runs runs
+ * once more afterwards. Loop thread only. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <uv.h>
+
+struct workqueue;
+struct work;
+
+struct workqueue_options {
+    size_t max_running;
+    int64_t longest_backoff_ms;
+    /* Must lead to exactly one work_done() or work_retry(), at once or later. */
+    void (*run)(struct work *work, void *userdata);
+    void *userdata;
+};
+
+/* The queue starts paused. The caller owns it. */
+struct workqueue *workqueue_new(uv_loop_t *loop, const struct workqueue_options *options);
+
+/* Consumes `queue`, which may be NULL and must have nothing running. */
+void workqueue_free(struct workqueue *queue);
+
+/* A paused queue collects keys and starts none. */
+void workqueue_set_paused(struct workqueue *queue, bool paused);
+size_t workqueue_running(const struct workqueue *queue);
+
+/* Both copy `key`, and never run it before returning. Of two delays the earlier stands. */
+void workqueue_add(struct workqueue *queue, const char *key);
+void workqueue_add_after(struct workqueue *queue, const char *key, int64_t delay_ms);
+
+/* Borrowed until the work ends. */
+const char *work_key(const struct work *work);
+
+/* Ends the work and resets its key's back-off. With `again_after_ms` of 0 or more the key runs
+ * again then. */
+void work_done(struct work *work, int64_t again_after_ms);
+#define WORK_NOT_AGAIN INT64_C(-1)
+
+/* Ends the work; its key runs again after a delay that doubles from 5 ms. All keys together get
+ * 10 retries a second after the first 100. */
+void work_retry(struct work *work);

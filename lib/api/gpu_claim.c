@@ -1,0 +1,59 @@
+#include "api/gpu_claim.h"
+
+#include "api/group.h"
+#include "plan/plan.h"
+
+const struct kube_resource gpu_claim_resource = {API_VERSION, "GPUClaim", "gpuclaims"};
+
+static const char *const phase_names[] = {"", "Pending", "Bound", "Attached", "Lost", NULL};
+
+static const struct field attachment_fields[] = {
+    {FIELD("name", STRING, struct claim_attachment, vm_name), .required = true},
+    {FIELD("uid", STRING, struct claim_attachment, vm_uid), .required = true},
+    {FIELD("podUID", STRING, struct claim_attachment, pod_uid), .required = true},
+    {0},
+};
+
+const struct field gpu_claim_status_fields[] = {
+    {FIELD("attachedTo", STRUCT, struct gpu_claim_status, attached), .fields = attachment_fields},
+    {FIELD("nodeName", STRING, struct gpu_claim_status, node)},
+    {FIELD("boundAt", TIME, struct gpu_claim_status, bound_at)},
+    {CONDITIONS_FIELD(struct gpu_claim_status)},
+    {FIELD("phase", ENUM, struct gpu_claim_status, phase), .names = phase_names},
+    {0},
+};
+
+static const struct field spec_fields[] = {
+    {FIELD("className", STRING, struct gpu_claim, class_name), .required = true},
+    {FIELD("count", INT, struct gpu_claim, count)},
+    {FIELD("nodeSelector", JSON, struct gpu_claim, node_selector)},
+    {FIELD("affinity", JSON, struct gpu_claim, affinity)},
+    {FIELD("tolerations", JSON, struct gpu_claim, tolerations)},
+    {0},
+};
+
+void gpu_claim_decode(json_object *json, struct gpu_claim *claim)
+{
+    struct arena *arena = &claim->meta.arena;
+    struct error err;
+
+    claim->class_name = "";
+    claim->count = 1;
+    if (fields_decode(jget(json, "spec"), spec_fields, claim, arena, &err) < 0) {
+        error_prepend(&err, "spec");
+        claim->fault = arena_strdup(arena, error_text(&err));
+    } else if (claim->count < 1 || claim->count > PLAN_MAX_GPUS) {
+        claim->fault = arena_printf(arena, "spec.count: must be from 1 to %d", PLAN_MAX_GPUS);
+    }
+
+    /* An unreadable status is simply written anew. */
+    fields_decode(jget(json, "status"), gpu_claim_status_fields, &claim->status, arena, &err);
+}
+
+bool gpu_claim_holds(const struct gpu_claim *claim)
+{
+    const struct condition *bound =
+        conditions_find(claim->status.conditions, CLAIM_CONDITION_BOUND);
+
+    return claim->status.node && bound && bound->status == CONDITION_TRUE;
+}

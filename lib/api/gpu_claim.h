@@ -1,0 +1,51 @@
+/* GPUClaim: a number of GPUs on one node, kept for their owner. */
+#pragma once
+
+#include "kube/condition.h"
+#include "kube/object.h"
+
+#define CLAIM_CONDITION_BOUND "Bound"
+
+extern const struct kube_resource gpu_claim_resource;
+
+enum claim_phase {
+    CLAIM_NEW,
+    CLAIM_PENDING,
+    CLAIM_BOUND,
+    CLAIM_ATTACHED,
+    CLAIM_LOST
+};
+
+struct claim_attachment {
+    const char *vm_name;
+    const char *vm_uid;
+    const char *pod_uid; /* NULL if the claim is not attached. */
+};
+
+struct gpu_claim_status {
+    enum claim_phase phase;
+    const char *node;
+    int64_t bound_at;
+    struct claim_attachment attached;
+    struct conditions conditions;
+};
+extern const struct field gpu_claim_status_fields[];
+
+struct gpu_claim {
+    struct kube_object meta;
+    const char *fault; /* Why it cannot be served, or NULL. */
+
+    const char *class_name;
+    int64_t count;
+    const char *node_selector;
+    const char *affinity;
+    const char *tolerations;
+
+    struct gpu_claim_status status;
+};
+
+/* Fills a record from kube_object_new(). A malformed claim gets a `fault`. */
+void gpu_claim_decode(json_object *json, struct gpu_claim *claim);
+
+/* Whether its status says that it holds GPUs on `status.node` now. */
+bool gpu_claim_holds(const struct gpu_claim *claim);

@@ -1,0 +1,131 @@
+#include "api/gpu_class.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "api/group.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "kube/names.h"
+
+const struct kube_resource gpu_class_resource = {API_VERSION, "GPUClass", "gpuclasses"};
+
+const struct field gpu_class_status_fields[] = {
+    {FIELD("capacity", INT, struct gpu_class_status, capacity), .required = true},
+    {FIELD("held", INT, struct gpu_class_status, held), .required = true},
+    {FIELD("inUse", INT, struct gpu_class_status, in_use), .required = true},
+    {FIELD("free", INT, struct gpu_class_status, free), .required = true},
+    {FIELD("maxFreePerNode", INT, struct gpu_class_status, max_free_per_node), .required = true},
+    {FIELD("waiting", INT, struct gpu_class_status, waiting), .required = true},
+    {CONDITIONS_FIELD(struct gpu_class_status)},
+    {0},
+};
+
+static const struct field spec_fields[] = {
+    {FIELD("resourceName", STRING, struct gpu_class, resource), .required = true},
+    {FIELD("resourcePCIAddressEnvVarName", STRING, struct gpu_class, variable)},
+    {FIELD("tolerations", JSON, struct gpu_class, tolerations)},
+    {FIELD("maxCount", OPTIONAL, struct gpu_class, max_count)},
+    {FIELD("memoryOverhead", BYTES, struct gpu_class, memory_overhead)},
+    {FIELD("cpuAllocationRatio", MILLI, struct gpu_class, cpu_ratio_milli)},
+    {0},
+};
+
+static const char *find_fault(const struct gpu_class *class)
+{
+    if (strlen(class->meta.name) > KUBE_LABEL_MAX)
+        return "metadata.name: must have at most 63 characters";
+    if (!kube_is_extended_resource(class->resource))
+        return "spec.resourceName: must be an extended resource such as nvidia.com/GH100_H100";
+    if (text_starts_with(class->resource, SLOT_PREFIX) || text_equal(class->resource, RESOURCE_KVM))
+        return "spec.resourceName: is not a GPU";
+    if (class->memory_overhead.value < 0 || class->memory_overhead.value > 1024 * GIB)
+        return "spec.memoryOverhead: must be from 0 to 1Ti";
+    if (class->cpu_ratio_milli.set && class->cpu_ratio_milli.value < 1000)
+        return "spec.cpuAllocationRatio: must be at least 1";
+    return NULL;
+}
+
+void gpu_class_decode(json_object *json, struct gpu_class *class)
+{
+    struct arena *arena = &class->meta.arena;
+    struct error err;
+
+    class->slot_resource = arena_printf(arena, SLOT_PREFIX "%s", class->meta.name);
+    if (fields_decode(jget(json, "spec"), spec_fields, class, arena, &err) < 0) {
+        error_prepend(&err, "spec");
+        class->fault = arena_strdup(arena, error_text(&err));
+    } else {
+        class->fault = find_fault(class);
+    }
+
+    /* An unreadable status is simply written anew. */
+    fields_decode(jget(json, "status"), gpu_class_status_fields, &class->status, arena, &err);
+}
+
+const struct gpu_class *gpu_catalog_find(const struct gpu_catalog *catalog, const char *name)
+{
+    for (size_t i = 0; i < catalog->len; i++) {
+        if (text_equal(catalog->classes[i]->meta.name, name))
+            return catalog->classes[i];
+    }
+    return NULL;
+}
+
+/* Times are whole seconds. Of two in one second, the class that is serving already stays. */
+static bool outranks(const struct gpu_class *a, const struct gpu_class *b)
+{
+    bool a_serves = kube_object_has_finalizer(&a->meta, FINALIZER_CLASS);
+    bool b_serves = kube_object_has_finalizer(&b->meta, FINALIZER_CLASS);
+
+    if (a->meta.created_at != b->meta.created_at)
+        return a->meta.created_at < b->meta.created_at;
+    if (a_serves != b_serves)
+        return a_serves;
+    return strcmp(a->meta.name, b->meta.name) < 0;
+}
+
+const struct gpu_class *gpu_catalog_owner(const struct gpu_catalog *catalog, const char *resource)
+{
+    const struct gpu_class *owner = NULL;
+
+    for (size_t i = 0; i < catalog->len; i++) {
+        const struct gpu_class *class = catalog->classes[i];
+
+        if (!class->fault && text_equal(class->resource, resource) &&
+            (!owner || outranks(class, owner)))
+            owner = class;
+    }
+    return owner;
+}
+
+struct obstacle gpu_catalog_check_order(const struct gpu_catalog *catalog, const char *name,
+                                        int64_t count, struct arena *arena)
+{
+    const struct gpu_class *class = gpu_catalog_find(catalog, name);
+
+    if (!class)
+        return (struct obstacle){"ClassNotFound",
+                                 arena_printf(arena, "There is no GPUClass \"%s\".", name)};
+    if (class->fault)
+        return (struct obstacle){
+            "ClassInvalid",
+            arena_printf(arena, "GPUClass \"%s\" is invalid: %s", name, class->fault)};
+
+    const struct gpu_class *owner = gpu_catalog_owner(catalog, class->resource);
+    if (owner != class)
+        return (struct obstacle){
+            "ClassConflict",
+            arena_printf(arena, "GPUClass \"%s\" names %s, which GPUClass \"%s\" manages already.",
+                         name, class->resource, owner->meta.name)};
+    if (class->meta.deleting)
+        return (struct obstacle){"ClassDeleting",
+                                 arena_printf(arena, "GPUClass \"%s\" is being deleted.", name)};
+    if (class->max_count.set && count > class->max_count.value)
+        return (struct obstacle){
+            "CountTooLarge",
+            arena_printf(arena,
+                         "%" PRId64 " GPUs were ordered; GPUClass \"%s\" allows %" PRId64 ".",
+                         count, name, class->max_count.value)};
+    return (struct obstacle){0};
+}

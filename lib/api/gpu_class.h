@@ -1,0 +1,63 @@
+/* GPUClass: one kind of GPU in the admin's catalogue. */
+#pragma once
+
+#include "kube/condition.h"
+#include "kube/object.h"
+
+extern const struct kube_resource gpu_class_resource;
+
+struct gpu_class_status {
+    int64_t capacity;
+    int64_t held;
+    int64_t in_use;
+    int64_t free;
+    int64_t max_free_per_node;
+    int64_t waiting;
+    struct conditions conditions;
+};
+extern const struct field gpu_class_status_fields[];
+
+struct gpu_class {
+    struct kube_object meta;
+    const char *fault; /* Why it cannot be used, or NULL. */
+    const char *slot_resource;
+
+    const char *resource;
+    const char *variable;
+    const char *tolerations;
+    struct optional max_count;
+    struct optional memory_overhead;
+    struct optional cpu_ratio_milli;
+
+    struct gpu_class_status status;
+};
+
+/* Fills a record from kube_object_new(). A malformed class gets a `fault`. */
+void gpu_class_decode(json_object *json, struct gpu_class *class);
+
+/* Every class in the cluster, borrowed. */
+struct gpu_catalog {
+    const struct gpu_class **classes;
+    size_t len;
+};
+
+const struct gpu_class *gpu_catalog_find(const struct gpu_catalog *catalog, const char *name);
+
+/* The class that manages `resource`: the oldest sound one that names it. NULL if none does. */
+const struct gpu_class *gpu_catalog_owner(const struct gpu_catalog *catalog, const char *resource);
+
+/* Why something cannot go on, in the user's terms. `reason` is NULL if nothing stands in the way.
+ */
+struct obstacle {
+    const char *reason;
+    const char *message;
+};
+
+#define GPUS_DISABLED   \
+    ((struct obstacle){ \
+        "GPUsDisabled", \
+        "Classes and claims are off: the controller runs with --enable-gpu=false."})
+
+/* What keeps the class `name` from serving an order for `count` GPUs. Text is in `arena`. */
+struct obstacle gpu_catalog_check_order(const struct gpu_catalog *catalog, const char *name,
+                                        int64_t count, struct arena *arena);

@@ -1,0 +1,196 @@
+#include "api/vm.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "api/group.h"
+#include "base/text.h"
+#include "plan/variable.h"
+
+#define NVIDIA_PREFIX "nvidia.com/"
+
+const struct kube_resource vm_resource = {API_VERSION, "VirtualMachine", "virtualmachines"};
+
+const char *const run_policy_names[] = {"Once",   "Always", "RerunOnFailure",
+                                        "Manual", "Halted", NULL};
+static const char *const mode_names[] = {"Preferred", "Required", "None", NULL};
+
+static const struct field anti_affinity_fields[] = {
+    {FIELD("group", STRING, struct vm, anti_affinity.group)},
+    {FIELD("mode", ENUM, struct vm, anti_affinity.mode), .names = mode_names},
+    {FIELD("topologyKey", STRING, struct vm, anti_affinity.topology_key)},
+    {0},
+};
+
+static const struct field compute_fields[] = {
+    {FIELD("cpu", MILLI, struct vm_compute, cpu_milli)},
+    {FIELD("memory", BYTES, struct vm_compute, memory)},
+    {0},
+};
+
+static const struct field resources_fields[] = {
+    {FIELD("requests", STRUCT, struct vm, requests), .fields = compute_fields},
+    {FIELD("limits", STRUCT, struct vm, limits), .fields = compute_fields},
+    {0},
+};
+
+static const struct field cpu_fields[] = {
+    {FIELD("vcpus", OPTIONAL, struct vm, cpu.vcpus)},
+    {FIELD("sockets", OPTIONAL, struct vm, cpu.sockets)},
+    {FIELD("coresPerSocket", OPTIONAL, struct vm, cpu.cores_per_socket)},
+    {FIELD("allocationRatio", MILLI, struct vm, cpu.ratio_milli)},
+    {0},
+};
+
+static const struct field memory_fields[] = {
+    {FIELD("size", BYTES, struct vm, memory_size)},
+    {0},
+};
+
+static const struct field kernel_fields[] = {
+    {FIELD("image", STRING, struct vm_kernel, source.image), .required = true},
+    {FIELD("imagePullPolicy", STRING, struct vm_kernel, source.pull_policy)},
+    {FIELD("cmdline", STRING, struct vm_kernel, cmdline), .required = true},
+    {0},
+};
+
+static const struct field disk_fields[] = {
+    {FIELD("name", STRING, struct vm_disk, name), .required = true},
+    {FIELD("readOnly", BOOL, struct vm_disk, read_only)},
+    {0},
+};
+
+static const struct field masquerade_fields[] = {
+    {FIELD("cidr", STRING, struct vm_masquerade, cidr)},
+    {0},
+};
+
+static const struct field interface_fields[] = {
+    {FIELD("name", STRING, struct vm_interface, name), .required = true},
+    {FIELD("mac", STRING, struct vm_interface, mac)},
+    {FIELD("bridge", JSON, struct vm_interface, bridge)},
+    {POINTER_FIELD("masquerade", struct vm_interface, masquerade, masquerade_fields)},
+    {0},
+};
+
+static const struct field device_fields[] = {
+    {FIELD("name", STRING, struct vm_device, name), .required = true},
+    {FIELD("claimName", STRING, struct vm_device, claim_name)},
+    {FIELD("className", STRING, struct vm_device, class_name)},
+    {FIELD("count", OPTIONAL, struct vm_device, count)},
+    {FIELD("resourceName", STRING, struct vm_device, resource)},
+    {FIELD("resourcePCIAddressEnvVarName", STRING, struct vm_device, variable)},
+    {0},
+};
+
+static const struct field instance_fields[] = {
+    {GROUP_FIELD("cpu", cpu_fields)},
+    {GROUP_FIELD("memory", memory_fields)},
+    {POINTER_FIELD("kernel", struct vm, kernel, kernel_fields)},
+    {LIST_FIELD("disks", struct vm, disks, disk_count, disk_fields)},
+    {LIST_FIELD("interfaces", struct vm, interfaces, interface_count, interface_fields)},
+    {LIST_FIELD("gpus", struct vm, gpus, gpu_count, device_fields)},
+    {LIST_FIELD("hostDevices", struct vm, host_devices, host_device_count, device_fields)},
+    {0},
+};
+
+static const struct field image_fields[] = {
+    {FIELD("image", STRING, struct vm_image, image), .required = true},
+    {FIELD("imagePullPolicy", STRING, struct vm_image, pull_policy)},
+    {0},
+};
+
+static const struct field volume_fields[] = {
+    {FIELD("name", STRING, struct vm_volume, name), .required = true},
+    {POINTER_FIELD("containerDisk", struct vm_volume, container_disk, image_fields)},
+    {POINTER_FIELD("cloudInit", struct vm_volume, cloud_init, plan_cloud_init_fields)},
+    {0},
+};
+
+static const struct field network_fields[] = {
+    {FIELD("name", STRING, struct vm_network, name), .required = true},
+    {FIELD("pod", JSON, struct vm_network, pod)},
+    {0},
+};
+
+static const struct field spec_fields[] = {
+    {FIELD("runPolicy", ENUM, struct vm, run_policy), .names = run_policy_names},
+    {FIELD("architecture", ENUM, struct vm, architecture), .names = architecture_names},
+    {GROUP_FIELD("antiAffinity", anti_affinity_fields)},
+    {FIELD("nodeSelector", JSON, struct vm, node_selector)},
+    {FIELD("affinity", JSON, struct vm, affinity)},
+    {FIELD("tolerations", JSON, struct vm, tolerations)},
+    {FIELD("resources", JSON, struct vm, resources)},
+    {GROUP_FIELD("resources", resources_fields)},
+    {FIELD("livenessProbe", JSON, struct vm, liveness_probe)},
+    {FIELD("readinessProbe", JSON, struct vm, readiness_probe)},
+    {FIELD("priorityClassName", STRING, struct vm, priority_class)},
+    {FIELD("schedulerName", STRING, struct vm, scheduler)},
+    {FIELD("terminationGracePeriodSeconds", INT, struct vm, grace_seconds)},
+    {GROUP_FIELD("instance", instance_fields), .required = true},
+    {LIST_FIELD("volumes", struct vm, volumes, volume_count, volume_fields)},
+    {LIST_FIELD("networks", struct vm, networks, network_count, network_fields)},
+    {0},
+};
+
+static const struct field metadata_fields[] = {
+    {FIELD("labels", JSON, struct vm, labels)},
+    {FIELD("annotations", JSON, struct vm, annotations)},
+    {0},
+};
+
+static const struct field vm_fields[] = {
+    {GROUP_FIELD("metadata", metadata_fields)},
+    {GROUP_FIELD("spec", spec_fields), .required = true},
+    {0},
+};
+
+int vm_decode(json_object *json, const struct kube_object *meta, struct vm *vm, struct arena *arena,
+              struct error *err)
+{
+    *vm = (struct vm){
+        .meta = meta,
+        .anti_affinity = {.group = "default", .topology_key = "kubernetes.io/hostname"},
+        .grace_seconds = 30,
+    };
+    if (fields_decode(json, vm_fields, vm, arena, err) < 0)
+        return error_code(err);
+    vm->spec_hash = vm_spec_hash(jget(json, "spec"), arena);
+    return 0;
+}
+
+/* The API server writes a custom resource's keys in order, so equal specs have equal text. */
+const char *vm_spec_hash(json_object *spec, struct arena *arena)
+{
+    CLEANUP(json) json_object *rest = json_object_new_object();
+
+    if (json_object_is_type(spec, json_type_object)) {
+        json_object_object_foreach(spec, key, value) {
+            if (!text_equal(key, "runPolicy"))
+                jset(rest, key, json_object_get(value));
+        }
+    }
+    return arena_printf(arena, "%016" PRIx64, text_hash(json_text(rest)));
+}
+
+const struct vm_volume *vm_find_volume(const struct vm *vm, const char *name)
+{
+    for (size_t i = 0; i < vm->volume_count; i++) {
+        if (text_equal(vm->volumes[i].name, name))
+            return &vm->volumes[i];
+    }
+    return NULL;
+}
+
+const char *vm_masquerade_cidr(const struct vm_masquerade *masquerade)
+{
+    return text_or(masquerade->cidr, "10.0.2.0/30");
+}
+
+const char *vm_default_gpu_variable(const char *resource, struct arena *arena)
+{
+    if (!text_starts_with(resource, NVIDIA_PREFIX))
+        return NULL;
+    return arena_printf(arena, VARIABLE_PREFIX_PCI "_NVIDIA_COM_%s",
+                        resource + strlen(NVIDIA_PREFIX));
+}

@@ -1,0 +1,145 @@
+/* VirtualMachine: what its author wrote, with the defaults filled in. */
+#pragma once
+
+#include "kube/object.h"
+#include "plan/plan.h"
+
+extern const struct kube_resource vm_resource;
+
+enum run_policy {
+    RUN_ONCE,
+    RUN_ALWAYS,
+    RUN_RERUN_ON_FAILURE,
+    RUN_MANUAL,
+    RUN_HALTED,
+};
+extern const char *const run_policy_names[];
+
+enum anti_affinity_mode {
+    ANTI_AFFINITY_PREFERRED,
+    ANTI_AFFINITY_REQUIRED,
+    ANTI_AFFINITY_NONE
+};
+
+struct vm_anti_affinity {
+    const char *group;
+    enum anti_affinity_mode mode;
+    const char *topology_key;
+};
+
+struct vm_cpu {
+    struct optional vcpus;
+    struct optional sockets;
+    struct optional cores_per_socket;
+    struct optional ratio_milli;
+};
+
+struct vm_compute {
+    struct optional cpu_milli;
+    struct optional memory;
+};
+
+struct vm_image {
+    const char *image;
+    const char *pull_policy;
+};
+
+struct vm_kernel {
+    struct vm_image source;
+    const char *cmdline;
+};
+
+/* Each kind of list entry begins with its name, so that one check serves all lists. */
+
+struct vm_disk {
+    const char *name;
+    bool read_only;
+};
+
+struct vm_volume {
+    const char *name;
+    const struct vm_image *container_disk;
+    const struct plan_cloud_init *cloud_init;
+};
+
+struct vm_masquerade {
+    const char *cidr;
+};
+
+struct vm_interface {
+    const char *name;
+    const char *mac;
+    const char *bridge; /* Only its presence matters. */
+    const struct vm_masquerade *masquerade;
+};
+
+struct vm_network {
+    const char *name;
+    const char *pod; /* Only its presence matters. */
+};
+
+/* A GPU or a host device. */
+struct vm_device {
+    const char *name;
+    const char *claim_name;
+    const char *class_name;
+    struct optional count;
+    const char *resource;
+    const char *variable;
+};
+
+struct vm {
+    const struct kube_object *meta;
+
+    /* JSON that passes through to the pod; each may be NULL. */
+    const char *labels;
+    const char *annotations;
+    const char *node_selector;
+    const char *affinity;
+    const char *tolerations;
+    const char *resources;
+    const char *liveness_probe;
+    const char *readiness_probe;
+
+    const char *spec_hash;
+    enum run_policy run_policy;
+    enum architecture architecture;
+    struct vm_anti_affinity anti_affinity;
+    const char *priority_class;
+    const char *scheduler;
+    int64_t grace_seconds;
+    struct vm_compute requests;
+    struct vm_compute limits;
+
+    struct vm_cpu cpu;
+    struct optional memory_size;
+    const struct vm_kernel *kernel;
+    const struct vm_disk *disks;
+    size_t disk_count;
+    const struct vm_interface *interfaces;
+    size_t interface_count;
+    const struct vm_device *gpus;
+    size_t gpu_count;
+    const struct vm_device *host_devices;
+    size_t host_device_count;
+    const struct vm_volume *volumes;
+    size_t volume_count;
+    const struct vm_network *networks;
+    size_t network_count;
+};
+
+/* Checks types only; vm_validate() does the rest. `vm` borrows `meta`, and from `arena`. */
+int vm_decode(json_object *json, const struct kube_object *meta, struct vm *vm, struct arena *arena,
+              struct error *err);
+
+/* Identifies a spec less its runPolicy. Running pods store it, so it must never change for a spec
+ * that exists: a field added to the CRD must not have a schema default. The arena owns it. */
+const char *vm_spec_hash(json_object *spec, struct arena *arena);
+
+/* Borrows from `vm`; NULL if there is none. */
+const struct vm_volume *vm_find_volume(const struct vm *vm, const char *name);
+
+const char *vm_masquerade_cidr(const struct vm_masquerade *masquerade);
+
+/* The variable that NVIDIA's plugin uses for `resource`, in `arena`. NULL for another vendor's. */
+const char *vm_default_gpu_variable(const char *resource, struct arena *arena);

@@ -1,0 +1,36 @@
+#include "api/vm_status.h"
+
+static const char *const phase_names[] = {
+    "", "Pending", "Scheduling", "Scheduled", "Running", "Succeeded", "Failed", "Unknown", NULL};
+static const char *const power_action_names[] = {"", "PowerOn", NULL};
+static const char *const stop_reason_names[] = {"", "Halted", "Outdated", NULL};
+
+static const struct field last_run_fields[] = {
+    {FIELD("podUID", STRING, struct vm_last_run, pod_uid)},
+    {FIELD("specHash", STRING, struct vm_last_run, spec_hash)},
+    {FIELD("reason", STRING, struct vm_last_run, reason), .required = true},
+    {FIELD("message", STRING, struct vm_last_run, message), .required = true},
+    {FIELD("succeeded", BOOL, struct vm_last_run, succeeded), .required = true},
+    {FIELD("booted", BOOL, struct vm_last_run, booted), .required = true},
+    {FIELD("finishedAt", TIME, struct vm_last_run, finished_at)},
+    {0},
+};
+
+const struct field vm_status_fields[] = {
+    {FIELD("observedGeneration", INT, struct vm_status, observed_generation)},
+    {FIELD("phase", ENUM, struct vm_status, phase), .names = phase_names},
+    {FIELD("powerAction", ENUM, struct vm_status, power_action), .names = power_action_names},
+    {FIELD("vmPodName", STRING, struct vm_status, pod_name)},
+    {FIELD("vmPodUID", STRING, struct vm_status, pod_uid)},
+    {FIELD("nodeName", STRING, struct vm_status, node)},
+    {FIELD("ip", STRING, struct vm_status, ip)},
+    {FIELD("startedAt", TIME, struct vm_status, started_at)},
+    {FIELD("stopReason", ENUM, struct vm_status, stop_reason), .names = stop_reason_names},
+    {POINTER_FIELD("lastRun", struct vm_status, last_run, last_run_fields)},
+    {FIELD("firstBootAt", TIME, struct vm_status, first_boot_at)},
+    {FIELD("restartCount", INT, struct vm_status, restart_count)},
+    {FIELD("failureCount", INT, struct vm_status, failure_count)},
+    {FIELD("nextRetryAt", TIME, struct vm_status, next_retry_at)},
+    {CONDITIONS_FIELD(struct vm_status)},
+    {0},
+};

@@ -1,0 +1,63 @@
+/* A VirtualMachine's status. It is all that the controller remembers between passes. */
+#pragma once
+
+#include "kube/condition.h"
+
+#define VM_CONDITION_READY "Ready"
+#define VM_CONDITION_RESTART_REQUIRED "RestartRequired"
+
+enum vm_phase {
+    VM_NEVER_STARTED,
+    VM_PENDING,
+    VM_SCHEDULING,
+    VM_SCHEDULED,
+    VM_RUNNING,
+    VM_SUCCEEDED,
+    VM_FAILED,
+    VM_UNKNOWN,
+};
+
+enum power_action {
+    POWER_NONE,
+    POWER_ON
+};
+
+/* Recorded before the controller deletes a pod, to tell that from an eviction. */
+enum stop_reason {
+    STOP_NONE,
+    STOP_HALTED,
+    STOP_OUTDATED
+};
+
+struct vm_last_run {
+    const char *pod_uid;
+    const char *spec_hash;
+    const char *reason;
+    const char *message;
+    bool succeeded;
+    bool booted;
+    int64_t finished_at;
+};
+
+struct vm_status {
+    int64_t observed_generation;
+    enum vm_phase phase;
+    enum power_action power_action;
+
+    /* The current run. */
+    const char *pod_name;
+    const char *pod_uid;
+    const char *node;
+    const char *ip;
+    int64_t started_at;
+    enum stop_reason stop_reason;
+
+    const struct vm_last_run *last_run;
+    int64_t first_boot_at;
+    int64_t restart_count;
+    int64_t failure_count;
+    int64_t next_retry_at;
+    struct conditions conditions;
+};
+
+extern const struct field vm_status_fields[];

@@ -1,0 +1,33 @@
+/* Network addresses as a VM and a plan spell them. IPv4 addresses are in host byte order. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct mac {
+    uint8_t bytes[6];
+};
+
+struct address_text {
+    char text[20];
+};
+
+/* Takes six hex pairs with colons or hyphens. Refuses what no network card can have. */
+int mac_parse(const char *text, struct mac *ret, struct error *err);
+struct address_text mac_format(struct mac mac);
+
+/* 52:54:00 and three bytes that always follow from `seed`. */
+struct mac mac_from_seed(const char *seed);
+
+struct subnet {
+    uint32_t address;
+    int prefix_len;
+};
+
+/* Takes a network with room for a gateway and a guest, such as 10.0.2.0/30. */
+int subnet_parse(const char *text, struct subnet *ret, struct error *err);
+
+uint32_t prefix_mask(int prefix_len);
+struct address_text ipv4_format(uint32_t address);

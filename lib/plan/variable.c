@@ -1,0 +1,16 @@
+#include "plan/variable.h"
+
+#include <ctype.h>
+
+const char *variable_for_resource(const char *prefix, const char *resource, struct arena *arena)
+{
+    char *name = arena_printf(arena, "%s_%s", prefix, resource);
+
+    for (char *at = name; *at; at++) {
+        if (*at == '/' || *at == '.')
+            *at = '_';
+        else
+            *at = (char)toupper((unsigned char)*at);
+    }
+    return name;
+}

@@ -1,0 +1,98 @@
+#include "pod/placement.h"
+
+#include "api/group.h"
+
+#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
+#define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
+
+json_object *affinity_from_text(const char *text)
+{
+    json_object *affinity = json_from_text(text);
+
+    if (json_object_is_type(affinity, json_type_object))
+        return affinity;
+    json_object_put(affinity);
+    return json_object_new_object();
+}
+
+static json_object *requirement(const char *key, const char *value)
+{
+    return JOBJ({"key", jstr(key)}, {"operator", jstr("In")}, {"values", JARR(jstr(value))});
+}
+
+static void and_into_terms(json_object *affinity, const char *list, const char *key,
+                           const char *value)
+{
+    json_object *selector = jensure_object(jensure_object(affinity, "nodeAffinity"), REQUIRED);
+    json_object *terms = jensure_array(selector, "nodeSelectorTerms");
+
+    if (jlen(terms) == 0) {
+        jappend(terms, JOBJ({list, JARR(requirement(key, value))}));
+        return;
+    }
+
+    /* An empty term matches no node. With a requirement added it would match many. */
+    JSON_FOREACH(term, terms) {
+        if (jlen(jget(term, "matchExpressions")) + jlen(jget(term, "matchFields")) > 0)
+            jappend(jensure_array(term, list), requirement(key, value));
+    }
+}
+
+void affinity_require_node_label(json_object *affinity, const char *key, const char *value)
+{
+    and_into_terms(affinity, "matchExpressions", key, value);
+}
+
+/* By name, since a node's hostname label may differ from it. */
+void affinity_require_node(json_object *affinity, const char *node)
+{
+    and_into_terms(affinity, "matchFields", "metadata.name", node);
+}
+
+void affinity_avoid_group(json_object *affinity, const struct vm_anti_affinity *rule)
+{
+    if (rule->mode == ANTI_AFFINITY_NONE)
+        return;
+
+    json_object *rules = jensure_object(affinity, "podAntiAffinity");
+    json_object *selector = JOBJ({"matchLabels", JOBJ({LABEL_GROUP, jstr(rule->group)})});
+    json_object *term =
+        JOBJ({"labelSelector", selector}, {"topologyKey", jstr(rule->topology_key)});
+
+    if (rule->mode == ANTI_AFFINITY_REQUIRED)
+        jappend(jensure_array(rules, REQUIRED), term);
+    else
+        jappend(jensure_array(rules, PREFERRED),
+                JOBJ({"weight", jint(100)}, {"podAffinityTerm", term}));
+}
+
+static json_object *tolerate_forever(const char *taint)
+{
+    return JOBJ({"key", jstr(taint)}, {"operator", jstr("Exists")}, {"effect", jstr("NoExecute")});
+}
+
+/* They come first because the taint manager goes by the first toleration that matches. */
+json_object *tolerations_new(void)
+{
+    return JARR(tolerate_forever("node.kubernetes.io/not-ready"),
+                tolerate_forever("node.kubernetes.io/unreachable"));
+}
+
+static bool contains(json_object *array, json_object *wanted)
+{
+    JSON_FOREACH(item, array) {
+        if (json_object_equal(item, wanted))
+            return true;
+    }
+    return false;
+}
+
+void tolerations_add(json_object *tolerations, const char *text)
+{
+    CLEANUP(json) json_object *more = json_from_text(text);
+
+    JSON_FOREACH(toleration, more) {
+        if (!contains(tolerations, toleration))
+            jappend(tolerations, json_object_get(toleration));
+    }
+}

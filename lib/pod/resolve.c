@@ -1,0 +1,182 @@
+#include "pod/resolve.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "api/group.h"
+#include "api/vm_validate.h"
+#include "base/text.h"
+#include "pod/guest_plan.h"
+
+#define OBSTACLE(reason, ...) ((struct obstacle){reason, arena_printf(arena, __VA_ARGS__)})
+
+static struct obstacle check_claim(const struct vm *vm, const char *name,
+                                   const struct gpu_claim *claim, struct arena *arena)
+{
+    if (!claim)
+        return OBSTACLE("ClaimNotFound", "There is no GPUClaim \"%s\" in this namespace.", name);
+    if (claim->meta.deleting)
+        return OBSTACLE("ClaimDeleting", "GPUClaim \"%s\" is being deleted.", name);
+
+    const struct claim_attachment *attached = &claim->status.attached;
+    if (attached->pod_uid && !text_equal(attached->vm_uid, vm->meta->uid))
+        return OBSTACLE("ClaimInUse", "GPUClaim \"%s\" is attached to VirtualMachine \"%s\".", name,
+                        attached->vm_name);
+
+    if (claim->fault || !gpu_claim_holds(claim)) {
+        const struct condition *bound =
+            conditions_find(claim->status.conditions, CLAIM_CONDITION_BOUND);
+        const char *cause = text_or(bound ? bound->message : NULL, "It has only just been made.");
+        return OBSTACLE("WaitingForClaim", "GPUClaim \"%s\" holds no GPUs. %s", name, cause);
+    }
+    return (struct obstacle){0};
+}
+
+static struct obstacle order_from_claim(const struct vm *vm, const struct vm_device *gpu,
+                                        const struct resolve_context *context,
+                                        struct gpu_order *order, struct arena *arena)
+{
+    const struct gpu_claim *claim = context->find_claim(vm, gpu->claim_name, context->userdata);
+    struct obstacle obstacle = check_claim(vm, gpu->claim_name, claim, arena);
+
+    if (obstacle.reason)
+        return obstacle;
+
+    /* A hold stands even if its class has since been deleted or had its maxCount lowered. */
+    order->claim = claim;
+    order->count = claim->count;
+    order->class = gpu_catalog_find(context->catalog, claim->class_name);
+    if (!order->class || order->class->fault)
+        return gpu_catalog_check_order(context->catalog, claim->class_name, claim->count, arena);
+    return obstacle;
+}
+
+static struct obstacle resolve_order(const struct vm *vm, const struct vm_device *gpu,
+                                     const struct resolve_context *context, struct gpu_order *order,
+                                     struct arena *arena)
+{
+    struct obstacle obstacle = {0};
+
+    *order = (struct gpu_order){.name = gpu->name, .count = gpu->count.set ? gpu->count.value : 1};
+    if (gpu->resource) {
+        order->class = gpu_catalog_owner(context->catalog, gpu->resource);
+    } else if (!context->settings->gpu_enabled) {
+        obstacle = GPUS_DISABLED;
+    } else if (gpu->claim_name) {
+        obstacle = order_from_claim(vm, gpu, context, order, arena);
+    } else {
+        order->class = gpu_catalog_find(context->catalog, gpu->class_name);
+        obstacle = gpu_catalog_check_order(context->catalog, gpu->class_name, order->count, arena);
+    }
+    if (obstacle.reason)
+        return obstacle;
+
+    order->resource = order->class ? order->class->resource : gpu->resource;
+    order->variable = text_or(gpu->variable, order->class ? order->class->variable : NULL);
+    if (!order->variable)
+        order->variable = vm_default_gpu_variable(order->resource, arena);
+
+    if (text_equal(order->resource, RESOURCE_EMULATED_GPU) && !context->settings->emulation)
+        return OBSTACLE("EmulationDisabled",
+                        "GPU \"%s\" is emulated, but the controller runs without --emulation.",
+                        gpu->name);
+    return obstacle;
+}
+
+/* Several entries may name one class; its maxCount is for all of them together. */
+static struct obstacle check_totals(const struct resolved_vm *resolved, struct arena *arena)
+{
+    const struct gpu_order *orders = resolved->orders;
+    int64_t total = 0;
+
+    for (size_t i = 0; i < resolved->vm->gpu_count; i++) {
+        int64_t unclaimed = 0;
+
+        total += orders[i].count;
+        for (size_t j = 0; orders[i].class && j <= i; j++) {
+            if (orders[j].class == orders[i].class && !orders[j].claim)
+                unclaimed += orders[j].count;
+        }
+        if (unclaimed == 0)
+            continue;
+
+        struct obstacle obstacle = gpu_catalog_check_order(
+            resolved->catalog, orders[i].class->meta.name, unclaimed, arena);
+        if (obstacle.reason)
+            return obstacle;
+    }
+    if (total > PLAN_MAX_GPUS)
+        return OBSTACLE("InvalidSpec", "spec.instance.gpus: %" PRId64 " GPUs; the limit is %d",
+                        total, PLAN_MAX_GPUS);
+    return (struct obstacle){0};
+}
+
+static struct obstacle pin_to_claims(struct resolved_vm *resolved, struct arena *arena)
+{
+    CLEANUP(buffer) struct buffer holds = {0};
+    const struct gpu_claim *first = NULL;
+
+    for (size_t i = 0; i < resolved->vm->gpu_count; i++) {
+        const struct gpu_claim *claim = resolved->orders[i].claim;
+
+        if (!claim)
+            continue;
+        if (!first)
+            first = claim;
+        if (!text_equal(claim->status.node, first->status.node))
+            return OBSTACLE("ClaimsOnDifferentNodes",
+                            "GPUClaim \"%s\" is on node %s, but GPUClaim \"%s\" is on node %s.",
+                            first->meta.name, first->status.node, claim->meta.name,
+                            claim->status.node);
+        buffer_separate(&holds, ",");
+        buffer_printf(&holds, "%s@%s", claim->meta.uid, claim->status.node);
+    }
+    resolved->node = first ? first->status.node : NULL;
+    resolved->holds = arena_strdup(arena, holds.data);
+    return (struct obstacle){0};
+}
+
+static struct obstacle check_plan_size(const struct plan *plan, struct arena *arena)
+{
+    CLEANUP(json) json_object *json = plan_encode(plan);
+    size_t size = strlen(json_text(json));
+
+    if (size <= PLAN_MAX_BYTES)
+        return (struct obstacle){0};
+    return OBSTACLE("InvalidSpec",
+                    "spec.volumes: with the cloudInit text the guest's plan has %zu bytes; the "
+                    "limit is %d",
+                    size, PLAN_MAX_BYTES);
+}
+
+struct obstacle vm_resolve(const struct vm *vm, const struct resolve_context *context,
+                           struct resolved_vm *ret, struct arena *arena)
+{
+    CLEANUP(faults) struct faults faults = {0};
+    struct obstacle obstacle = {0};
+
+    vm_validate(vm, context->catalog, &faults);
+    CLEANUP(heap) char *invalid = faults_text(&faults);
+    if (invalid)
+        return OBSTACLE("InvalidSpec", "%s", invalid);
+
+    struct gpu_order *orders = arena_alloc(arena, vm->gpu_count, sizeof(*orders));
+    struct resolved_vm resolved = {
+        .vm = vm,
+        .settings = context->settings,
+        .catalog = context->catalog,
+        .orders = orders,
+    };
+    for (size_t i = 0; i < vm->gpu_count && !obstacle.reason; i++)
+        obstacle = resolve_order(vm, &vm->gpus[i], context, &orders[i], arena);
+    if (!obstacle.reason)
+        obstacle = check_totals(&resolved, arena);
+    if (!obstacle.reason)
+        obstacle = pin_to_claims(&resolved, arena);
+    if (obstacle.reason)
+        return obstacle;
+
+    resolved.plan = guest_plan(&resolved, arena);
+    *ret = resolved;
+    return check_plan_size(&resolved.plan, arena);
+}

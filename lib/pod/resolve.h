@@ -1,0 +1,41 @@
+/* Turns a VM's references to classes and claims into facts, so that building cannot fail. Pure. */
+#pragma once
+
+#include "api/gpu_claim.h"
+#include "api/gpu_class.h"
+#include "api/vm.h"
+#include "pod/settings.h"
+
+/* All borrowed. */
+struct resolve_context {
+    const struct pod_settings *settings;
+    const struct gpu_catalog *catalog;
+    /* A claim in the VM's namespace, or NULL. */
+    const struct gpu_claim *(*find_claim)(const struct vm *vm, const char *name, void *userdata);
+    void *userdata;
+};
+
+/* One entry of `gpus`. */
+struct gpu_order {
+    const char *name;
+    const char *resource;
+    const char *variable;
+    int64_t count;
+    const struct gpu_class *class; /* NULL if none manages the resource. */
+    const struct gpu_claim *claim; /* NULL if the GPUs are taken only while the VM runs. */
+};
+
+struct resolved_vm {
+    const struct vm *vm;
+    const struct pod_settings *settings;
+    const struct gpu_catalog *catalog;
+    const struct gpu_order *orders; /* As many as `vm->gpu_count`. */
+    const char *node;               /* Where its claims are, or NULL. */
+    const char *holds;              /* Changes when a claim is replaced or moves; or NULL. */
+    struct plan plan;
+};
+
+/* Validates and resolves. Unless there is an obstacle, `*ret` is set and borrows from the other
+ * arguments. */
+struct obstacle vm_resolve(const struct vm *vm, const struct resolve_context *context,
+                           struct resolved_vm *ret, struct arena *arena);

@@ -1,0 +1,160 @@
+#include "pod/resources.h"
+
+#include "api/group.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "kube/names.h"
+
+/* Memory beside the guest's RAM. */
+#define BASE_OVERHEAD (240 * MIB)
+#define VCPU_OVERHEAD (8 * MIB)
+#define RAM_PER_PAGE_TABLE_BYTE 512
+#define PASSTHROUGH_OVERHEAD (512 * MIB) /* An estimate: it has not been measured on hardware. */
+#define EMULATED_GPU_OVERHEAD (16 * MIB)
+#define EMULATION_OVERHEAD (64 * MIB) /* Translated code; see tb-size. */
+
+static json_object *jquantity(struct quantity quantity)
+{
+    return jstr(quantity_format(quantity).text);
+}
+
+static int64_t units_of(json_object *resources, const char *name)
+{
+    json_object *amount = jmember(jget(resources, "limits"), name);
+    struct quantity quantity = {0};
+    struct error ignored;
+    int64_t units = 0;
+
+    if (!amount)
+        amount = jmember(jget(resources, "requests"), name);
+    if (quantity_from_json(amount, &quantity, &ignored) == 0)
+        quantity_value(quantity, &units, &ignored);
+    return units;
+}
+
+static void add_units(json_object *resources, const char *name, int64_t count)
+{
+    struct quantity total = quantity_from_milli((units_of(resources, name) + count) * 1000);
+
+    jset(jensure_object(resources, "requests"), name, jquantity(total));
+    jset(jensure_object(resources, "limits"), name, jquantity(total));
+}
+
+/* Kubernetes wants a limit beside each request of an extended resource. */
+static void complete_extended_limits(json_object *resources)
+{
+    json_object_object_foreach(jensure_object(resources, "requests"), name, amount) {
+        if (kube_is_extended_resource(name))
+            jset(jensure_object(resources, "limits"), name, json_object_get(amount));
+    }
+}
+
+/* Of several classes, the one that reserves the most CPU decides. */
+static int64_t cpu_ratio_milli(const struct resolved_vm *resolved)
+{
+    int64_t lowest = INT64_MAX;
+
+    if (resolved->vm->cpu.ratio_milli.set)
+        return resolved->vm->cpu.ratio_milli.value;
+    for (size_t i = 0; i < resolved->vm->gpu_count; i++) {
+        const struct gpu_class *class = resolved->orders[i].class;
+        if (class && class->cpu_ratio_milli.set)
+            lowest = MIN(lowest, class->cpu_ratio_milli.value);
+    }
+    return lowest == INT64_MAX ? resolved->settings->cpu_ratio_milli : lowest;
+}
+
+static void set_cpu(json_object *resources, const struct resolved_vm *resolved)
+{
+    const struct vm *vm = resolved->vm;
+    const struct vm_cpu *cpu = &vm->cpu;
+    bool sized_by_instance =
+        cpu->vcpus.set || cpu->sockets.set || cpu->cores_per_socket.set || cpu->ratio_milli.set;
+
+    if (vm->requests.cpu_milli.set || (vm->limits.cpu_milli.set && !sized_by_instance))
+        return;
+
+    int64_t vcpu_micros = resolved->plan.sockets * resolved->plan.cores_per_socket * 1000000;
+    int64_t request = 1 + (vcpu_micros - 1) / cpu_ratio_milli(resolved);
+    if (vm->limits.cpu_milli.set)
+        request = MIN(request, vm->limits.cpu_milli.value);
+    jset(jensure_object(resources, "requests"), "cpu", jquantity(quantity_from_milli(request)));
+}
+
+static int64_t gpu_overhead(const struct gpu_order *order)
+{
+    if (order->class && order->class->memory_overhead.set)
+        return order->class->memory_overhead.value;
+    return text_equal(order->resource, RESOURCE_EMULATED_GPU) ? EMULATED_GPU_OVERHEAD
+                                                              : PASSTHROUGH_OVERHEAD;
+}
+
+static int64_t memory_overhead(const struct resolved_vm *resolved)
+{
+    const struct plan *plan = &resolved->plan;
+    int64_t overhead = BASE_OVERHEAD + plan->memory_mib * MIB / RAM_PER_PAGE_TABLE_BYTE;
+
+    overhead += plan->sockets * plan->cores_per_socket * VCPU_OVERHEAD;
+    overhead += plan->emulation ? EMULATION_OVERHEAD : 0;
+    for (size_t i = 0; i < resolved->vm->gpu_count; i++)
+        overhead += resolved->orders[i].count * gpu_overhead(&resolved->orders[i]);
+    return (overhead + MIB - 1) / MIB * MIB;
+}
+
+static void set_memory(json_object *resources, const struct resolved_vm *resolved)
+{
+    const struct vm *vm = resolved->vm;
+    int64_t ram = resolved->plan.memory_mib * MIB;
+    int64_t overhead = memory_overhead(resolved);
+    int64_t asked = vm->requests.memory.value;
+
+    /* A request below the size overcommits the guest's RAM, but never the overhead. */
+    bool overcommits = vm->requests.memory.set && asked < vm->memory_size.value;
+    int64_t request = overcommits ? asked + overhead : MAX(asked, ram + overhead);
+    jset(jensure_object(resources, "requests"), "memory", jquantity(quantity_from_bytes(request)));
+
+    if (vm->limits.memory.set) {
+        int64_t limit = MAX(vm->limits.memory.value, ram + overhead);
+        jset(jensure_object(resources, "limits"), "memory", jquantity(quantity_from_bytes(limit)));
+    }
+}
+
+/* A claim's holder has the slots for the claim's GPUs. Every other GPU of a class needs its own,
+ * however the resource got into the pod. */
+static void add_slots(json_object *resources, const struct resolved_vm *resolved)
+{
+    for (size_t i = 0; i < resolved->catalog->len; i++) {
+        const struct gpu_class *class = resolved->catalog->classes[i];
+
+        if (gpu_catalog_owner(resolved->catalog, class->resource) != class)
+            continue;
+
+        int64_t slots = units_of(resources, class->resource);
+        for (size_t j = 0; j < resolved->vm->gpu_count; j++) {
+            if (resolved->orders[j].claim && resolved->orders[j].class == class)
+                slots -= resolved->orders[j].count;
+        }
+        if (slots > 0)
+            add_units(resources, class->slot_resource, slots);
+    }
+}
+
+json_object *launcher_resources(const struct resolved_vm *resolved)
+{
+    const struct plan *plan = &resolved->plan;
+    CLEANUP(json) json_object *given = json_from_text(resolved->vm->resources);
+    json_object *resources = JOBJ({"requests", json_object_get(jget(given, "requests"))},
+                                  {"limits", json_object_get(jget(given, "limits"))});
+
+    complete_extended_limits(resources);
+    set_cpu(resources, resolved);
+    set_memory(resources, resolved);
+    if (!plan->emulation)
+        add_units(resources, RESOURCE_KVM, 1);
+    for (size_t i = 0; i < plan->gpu_count; i++)
+        add_units(resources, plan->gpus[i].resource, 1);
+    for (size_t i = 0; i < plan->host_device_count; i++)
+        add_units(resources, plan->host_devices[i].resource, 1);
+    add_slots(resources, resolved);
+    return resources;
+}

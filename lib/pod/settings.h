@@ -1,0 +1,12 @@
+/* What the cluster's admin chose for every pod. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct pod_settings {
+    const char *launcher_image; /* Borrowed. */
+    int64_t cpu_ratio_milli;
+    bool emulation;
+    bool gpu_enabled;
+};

@@ -1,0 +1,13 @@
+/* The pod that runs a VM. Pure. */
+#pragma once
+
+#include "pod/resolve.h"
+
+#define VM_POD_NAME_PREFIX "vm-"
+#define LAUNCHER_CONTAINER "launcher"
+
+/* A VM has one name for its pod, so the API server itself refuses a second. The arena owns it. */
+const char *vm_pod_name(const char *vm_name, struct arena *arena);
+
+/* The pod has a scheduling gate. The caller owns the result. */
+json_object *vm_pod_build(const struct resolved_vm *resolved);

@@ -1,0 +1,97 @@
+#include "base/flags.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "controller/daemon.h"
+
+struct arguments {
+    struct daemon_options daemon;
+    const char *log_level;
+    bool help;
+    bool version;
+};
+
+#define AT(member) offsetof(struct arguments, member)
+
+static const struct flag flags[] = {
+    {"launcher-image", FLAG_STRING, AT(daemon.pods.launcher_image),
+     "localhost/davit-launcher:" DAVIT_VERSION, "The image of VM pods and holder pods."},
+    {"cpu-allocation-ratio", FLAG_MILLI, AT(daemon.pods.cpu_ratio_milli), "10",
+     "vCPUs for each requested CPU, where neither a VM nor its class says."},
+    {"enable-gpu", FLAG_BOOL, AT(daemon.pods.gpu_enabled), "true",
+     "Serve GPUClasses and GPUClaims."},
+    {"emulation", FLAG_BOOL, AT(daemon.pods.emulation), "false",
+     "Run guests without KVM, and allow emulated GPUs."},
+    {"kubeconfig", FLAG_STRING, AT(daemon.kubeconfig), NULL,
+     "Otherwise $KUBECONFIG, the pod's service account, or ~/.kube/config."},
+    {"kube-api-qps", FLAG_MILLI, AT(daemon.qps_milli), "0", "Requests a second; 0 for no limit."},
+    {"kube-api-burst", FLAG_INT, AT(daemon.burst), "100", "Requests allowed at once above that."},
+    {"leader-elect", FLAG_BOOL, AT(daemon.leader_elect), "false",
+     "Write only while holding the Lease davit-controller."},
+    {"leader-election-namespace", FLAG_STRING, AT(daemon.leader_namespace), "davit-system",
+     "Where the Lease is."},
+    {"leader-elect-lease-duration", FLAG_DURATION, AT(daemon.lease_duration_ms), "15s",
+     "How long a standby waits for a silent leader."},
+    {"leader-elect-renew-deadline", FLAG_DURATION, AT(daemon.renew_deadline_ms), "10s",
+     "How long a leader that cannot renew goes on."},
+    {"leader-elect-retry-period", FLAG_DURATION, AT(daemon.retry_period_ms), "2s",
+     "The time between renewals."},
+    {"health-probe-bind-address", FLAG_STRING, AT(daemon.probe_address), ":8081",
+     "Where /healthz and /readyz are served; 0 for nowhere."},
+    {"log-level", FLAG_STRING, AT(log_level), "info", "debug, info, warn or error."},
+    {"zap-log-level", FLAG_STRING, AT(log_level), NULL, "The same as --log-level."},
+    {"version", FLAG_BOOL, AT(version), NULL, "Print the version."},
+    {"help", FLAG_BOOL, AT(help), NULL, "Print this."},
+    {0},
+};
+
+static const char *find_fault(const struct daemon_options *options)
+{
+    if (text_empty(options->pods.launcher_image))
+        return "--launcher-image must not be empty";
+    if (options->pods.cpu_ratio_milli < 1000)
+        return "--cpu-allocation-ratio must be at least 1";
+    if (options->qps_milli > 0 && options->burst < 1)
+        return "--kube-api-burst must be at least 1";
+    if (text_empty(options->leader_namespace))
+        return "--leader-election-namespace must not be empty";
+    if (options->lease_duration_ms <= options->renew_deadline_ms)
+        return "--leader-elect-lease-duration must be longer than --leader-elect-renew-deadline";
+    if (options->retry_period_ms < 1 || options->renew_deadline_ms <= options->retry_period_ms)
+        return "--leader-elect-retry-period must be above 0 and below "
+               "--leader-elect-renew-deadline";
+    return NULL;
+}
+
+static int read_arguments(int argc, char **argv, struct arguments *arguments, struct error *err)
+{
+    if (flags_parse(flags, argc, argv, arguments, err) < 0)
+        return error_code(err);
+    if (!log_set_level(arguments->log_level))
+        return error_set(err, -EINVAL, "--log-level: \"%s\" is not debug, info, warn or error",
+                         arguments->log_level);
+
+    const char *fault = find_fault(&arguments->daemon);
+    return fault ? error_set(err, -EINVAL, "%s", fault) : 0;
+}
+
+int main(int argc, char **argv)
+{
+    struct arguments arguments = {0};
+    struct error err;
+
+    if (read_arguments(argc, argv, &arguments, &err) < 0) {
+        fprintf(stderr, "davit-controller: %s\n", error_text(&err));
+        return 2;
+    }
+
+    if (arguments.help) {
+        puts("Usage: davit-controller [flags]\n\nTurns VirtualMachines and GPUClaims into pods.\n");
+        flags_print_help(flags, stdout);
+    } else if (arguments.version) {
+        puts(DAVIT_VERSION);
+    } else if (daemon_run(&arguments.daemon, &err) < 0) {
+        LOG(ERROR, "exiting", {"error", error_text(&err)});
+        return 1;
+    }
+    return 0;
+}

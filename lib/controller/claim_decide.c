@@ -1,0 +1,144 @@
+#include "controller/claim_decide.h"
+
+#include <inttypes.h>
+
+#include "api/group.h"
+#include "base/text.h"
+
+static bool has_own_holder(const struct claim_observed *seen)
+{
+    return seen->holder && text_equal(seen->holder->meta.owner.uid, seen->claim->meta.uid);
+}
+
+static bool holder_holds(const struct claim_observed *seen)
+{
+    const struct pod_record *holder = seen->holder;
+
+    return has_own_holder(seen) && holder->node && !holder->ended && !holder->meta.deleting;
+}
+
+static struct obstacle why_unbound(const struct claim_observed *seen, struct arena *arena)
+{
+    const struct pod_record *holder = seen->holder;
+
+    if (seen->refusal)
+        return (struct obstacle){"HolderRefused", seen->refusal};
+    if (holder && !has_own_holder(seen))
+        return (struct obstacle){
+            "PodNameTaken", arena_printf(arena, "Pod %s, which is not this claim's, is in the way.",
+                                         holder->meta.name)};
+    if (holder && holder->node)
+        return (struct obstacle){
+            "HolderEnded",
+            arena_printf(arena, "The hold on node %s has ended, and will be sought again. %s",
+                         holder->node,
+                         text_or(holder->disruption.message, "Its pod is stopping."))};
+    if (seen->obstacle.reason)
+        return seen->obstacle;
+    if (holder && holder->wait.reason)
+        return holder->wait;
+    return (struct obstacle){"Scheduling", "The scheduler is looking for a node."};
+}
+
+static struct obstacle why_bound(const struct claim_observed *seen,
+                                 const struct gpu_claim_status *status, struct arena *arena)
+{
+    const struct gpu_claim *claim = seen->claim;
+
+    if (claim->meta.deleting && status->attached.pod_uid)
+        return (struct obstacle){
+            "DeletionWaits",
+            arena_printf(arena, "The claim will be deleted once VirtualMachine \"%s\" has stopped.",
+                         status->attached.vm_name)};
+    return (struct obstacle){"Bound",
+                             arena_printf(arena, "Holds %" PRId64 " of class \"%s\" on node %s.",
+                                          claim->count, claim->class_name, status->node)};
+}
+
+static struct claim_decision report(const struct claim_observed *seen, struct arena *arena)
+{
+    struct gpu_claim_status status = seen->claim->status;
+    bool holds = holder_holds(seen);
+
+    if (seen->attached_pod == ATTACHED_POD_OVER)
+        status.attached = (struct claim_attachment){0};
+
+    /* While a guest uses the GPUs, the claim stays on its node whatever becomes of the holder. */
+    if (status.attached.pod_uid)
+        holds = holds && text_equal(seen->holder->node, status.node);
+    else
+        status.node = holds ? seen->holder->node : NULL;
+    if (holds && !gpu_claim_holds(seen->claim))
+        status.bound_at = seen->now;
+
+    if (status.attached.pod_uid)
+        status.phase = CLAIM_ATTACHED;
+    else if (holds)
+        status.phase = CLAIM_BOUND;
+    else
+        status.phase = status.bound_at ? CLAIM_LOST : CLAIM_PENDING;
+
+    struct obstacle why = holds ? why_bound(seen, &status, arena) : why_unbound(seen, arena);
+    const struct condition bound = {
+        .type = CLAIM_CONDITION_BOUND,
+        .status = holds ? CONDITION_TRUE : CONDITION_FALSE,
+        .reason = why.reason,
+        .message = why.message,
+        .changed_at = seen->now,
+    };
+    status.conditions = conditions_with(status.conditions, bound, arena);
+    return (struct claim_decision){.action = CLAIM_UPDATE_STATUS, .status = status};
+}
+
+static struct claim_decision act(enum claim_action action)
+{
+    return (struct claim_decision){.action = action};
+}
+
+/* It does not wait for the holder to go: on a silent node that never happens. */
+static struct claim_decision decide_deletion(const struct claim_observed *seen)
+{
+    if (has_own_holder(seen) && !seen->holder->meta.deleting)
+        return act(CLAIM_DELETE_HOLDER);
+    if (kube_object_has_finalizer(&seen->claim->meta, FINALIZER_CLAIM))
+        return act(CLAIM_REMOVE_FINALIZER);
+    return (struct claim_decision){.action = CLAIM_UPDATE_STATUS, .status = seen->claim->status};
+}
+
+static struct claim_decision decide_holder(const struct claim_observed *seen, struct arena *arena)
+{
+    const struct pod_record *holder = seen->holder;
+    struct claim_decision decision = report(seen, arena);
+
+    /* A loss is written down first, so that no VM starts on a hold that has ended. */
+    if (gpu_claim_holds(seen->claim) || decision.status.phase == CLAIM_BOUND)
+        return decision;
+
+    if (!holder && !seen->obstacle.reason && !seen->refusal && !seen->claim->meta.deleting)
+        return act(CLAIM_CREATE_HOLDER);
+    if (!has_own_holder(seen) || holder->meta.deleting)
+        return decision;
+
+    int64_t replace_at = holder->meta.created_at + HOLDER_RETRY_SECONDS;
+    if (holder->ended ? seen->now >= replace_at : !holder->node && seen->obstacle.reason)
+        return act(CLAIM_DELETE_HOLDER);
+    if (holder->ended)
+        decision.look_again_at = replace_at;
+    return decision;
+}
+
+struct claim_decision claim_decide(const struct claim_observed *seen, struct arena *arena)
+{
+    const struct gpu_claim *claim = seen->claim;
+    bool is_attached = claim->status.attached.pod_uid;
+
+    if (is_attached && seen->attached_pod == ATTACHED_POD_SEEMS_OVER)
+        return act(CLAIM_CONFIRM_POD_OVER);
+    if (is_attached && seen->attached_pod == ATTACHED_POD_OVER)
+        return report(seen, arena);
+    if (claim->meta.deleting && !is_attached)
+        return decide_deletion(seen);
+    if (!claim->meta.deleting && !kube_object_has_finalizer(&claim->meta, FINALIZER_CLAIM))
+        return act(CLAIM_ADD_FINALIZER);
+    return decide_holder(seen, arena);
+}

@@ -1,0 +1,44 @@
+#include "controller/demand.h"
+
+#include "api/gpu_claim.h"
+#include "base/text.h"
+#include "controller/pod_record.h"
+
+/* By the claims' status, which only the controller writes. */
+static int64_t claimed_by(const struct controller *controller, const struct pod_record *pod,
+                          const struct gpu_class *class)
+{
+    const struct map *claims =
+        kube_cache_by_index(controller->claims.cache, CLAIMS_BY_ATTACHED_POD, pod->meta.uid);
+    int64_t count = 0;
+
+    MAP_FOREACH(entry, claims) {
+        const struct gpu_claim *claim = entry->value;
+        if (text_equal(claim->class_name, class->meta.name))
+            count += claim->count;
+    }
+    return count;
+}
+
+struct gpu_demand demand_on(const struct controller *controller, const char *node,
+                            const struct gpu_class *class)
+{
+    struct gpu_demand demand = {0};
+
+    MAP_FOREACH(entry, kube_cache_by_index(controller->pods.cache, PODS_BY_NODE, node)) {
+        const struct pod_record *pod = entry->value;
+        gpu_demand_add(&demand, class, pod->requests, claimed_by(controller, pod, class));
+    }
+    return demand;
+}
+
+int64_t requested_on(const struct controller *controller, const char *node, const char *resource)
+{
+    int64_t total = 0;
+
+    MAP_FOREACH(entry, kube_cache_by_index(controller->pods.cache, PODS_BY_NODE, node)) {
+        const struct pod_record *pod = entry->value;
+        total += amounts_count(pod->requests, resource);
+    }
+    return total;
+}

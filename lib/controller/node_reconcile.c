@@ -1,0 +1,71 @@
+#include <inttypes.h>
+
+#include "api/group.h"
+#include "base/text.h"
+#include "controller/demand.h"
+#include "controller/reconcile.h"
+
+static void offer(json_object *offers, const char *slot_resource, int64_t count)
+{
+    char text[24];
+
+    text_format(text, sizeof(text), "%" PRId64, count);
+    jset(offers, slot_resource, jstr(text));
+}
+
+/* A key goes to 0 rather than away: the kubelet ignores a request for one that its node lacks. */
+static json_object *wanted_offers(const struct controller *controller,
+                                  const struct node_record *node)
+{
+    const char *name = node->meta.name;
+    json_object *offers = json_object_new_object();
+
+    for (size_t i = 0; i < node->allocatable.len; i++) {
+        const char *resource = node->allocatable.items[i].resource;
+        if (text_starts_with(resource, SLOT_PREFIX))
+            offer(offers, resource, requested_on(controller, name, resource));
+    }
+
+    for (size_t i = 0; i < controller->catalog.len; i++) {
+        const struct gpu_class *class = controller->catalog.classes[i];
+        const struct amount *gpus = amounts_find(node->allocatable, class->resource);
+
+        if (!gpus || gpu_catalog_owner(&controller->catalog, class->resource) != class)
+            continue;
+        offer(offers, class->slot_resource,
+              slots_to_offer(gpus->count, demand_on(controller, name, class),
+                             demand_on(controller, NO_NODE, class)));
+    }
+    return offers;
+}
+
+static bool offers_already(const struct node_record *node, json_object *offers)
+{
+    CLEANUP(arena) struct arena arena = {0};
+    struct amounts wanted = amounts_from_list(offers, &arena);
+
+    for (size_t i = 0; i < wanted.len; i++) {
+        const struct amount *offered = amounts_find(node->allocatable, wanted.items[i].resource);
+        if (!offered || offered->count != wanted.items[i].count)
+            return false;
+    }
+    return true;
+}
+
+void node_reconcile(struct pass *pass)
+{
+    struct controller *controller = pass->controller;
+    const struct node_record *node = kube_cache_get(controller->nodes.cache, pass->key);
+    CLEANUP(json) json_object *offers = node ? wanted_offers(controller, node) : NULL;
+
+    if (!node || offers_already(node, offers)) {
+        pass_finish(pass, 0);
+        return;
+    }
+
+    /* The kubelet would copy capacity to allocatable only later, and reverts allocatable alone. */
+    CLEANUP(json) json_object *patch = kube_guarded_patch(&node->meta);
+    jset(patch, "status",
+         JOBJ({"capacity", json_object_get(offers)}, {"allocatable", json_object_get(offers)}));
+    pass_patch(pass, &controller->nodes, &node->meta, "status", patch);
+}

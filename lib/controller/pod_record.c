@@ -1,0 +1,210 @@
+#include "controller/pod_record.h"
+
+#include <string.h>
+
+#include "api/group.h"
+#include "base/text.h"
+#include "pod/holder_pod.h"
+#include "pod/vm_pod.h"
+
+static bool condition_is(json_object *status, const char *type, const char *value)
+{
+    return text_equal(jget_str(jfind(jget(status, "conditions"), "type", type), "status"), value);
+}
+
+static void read_gates(json_object *spec, struct pod_record *pod)
+{
+    CLEANUP(json) json_object *others = json_object_new_array();
+
+    JSON_FOREACH(gate, jget(spec, "schedulingGates")) {
+        pod->gated = true;
+        if (text_equal(jget_str(gate, "name"), SCHEDULING_GATE))
+            pod->has_own_gate = true;
+        else
+            jappend(others, json_object_get(gate));
+    }
+    if (jlen(others) > 0)
+        pod->other_gates = arena_strdup(&pod->meta.arena, json_text(others));
+}
+
+/* The scheduler speaks of slots, which users never asked for. */
+static struct obstacle explain_unschedulable(const char *message, struct arena *arena)
+{
+    static const char short_of_slots[] = "Insufficient " SLOT_PREFIX;
+    const char *slot = strstr(message, short_of_slots);
+
+    if (slot) {
+        const char *class = slot + strlen(short_of_slots);
+        int len = (int)strcspn(class, ", ");
+        len -= len > 0 && class[len - 1] == '.';
+        return (struct obstacle){
+            "WaitingForGPU",
+            arena_printf(arena,
+                         "No suitable node has enough GPUs of class \"%.*s\" that are neither held "
+                         "nor in use. The scheduler says: %s",
+                         len, class, message)};
+    }
+
+    const char *hint = "";
+    if (strstr(message, "Insufficient " RESOURCE_KVM))
+        hint = "Guests need a device plugin that offers " RESOURCE_KVM ", or else --emulation. ";
+    return (struct obstacle){"Unschedulable",
+                             arena_printf(arena, "%sThe scheduler says: %s", hint, message)};
+}
+
+static void read_scheduling_wait(json_object *status, struct pod_record *pod)
+{
+    json_object *scheduled = jfind(jget(status, "conditions"), "type", "PodScheduled");
+    const char *message = jget_str(scheduled, "message");
+    struct arena *arena = &pod->meta.arena;
+
+    if (pod->other_gates)
+        pod->wait = (struct obstacle){
+            "SchedulingGated",
+            arena_printf(arena, "The pod waits for the scheduling gates %s.", pod->other_gates)};
+    else if (message && !text_equal(jget_str(scheduled, "reason"), "SchedulingGated"))
+        pod->wait = explain_unschedulable(message, arena);
+}
+
+static void read_container_wait(json_object *statuses, struct pod_record *pod)
+{
+    struct arena *arena = &pod->meta.arena;
+
+    JSON_FOREACH(container, statuses) {
+        const char *reason = jget_str(container, "state.waiting.reason");
+
+        if (pod->wait.reason || text_empty(reason) || text_equal(reason, "ContainerCreating") ||
+            text_equal(reason, "PodInitializing"))
+            continue;
+
+        pod->stuck_on_image = strstr(reason, "Image");
+        pod->wait.reason = pod->stuck_on_image ? "ImageUnavailable" : "ContainerStuck";
+        pod->wait.message =
+            arena_printf(arena, "Container \"%s\": %s", text_or(jget_str(container, "name"), ""),
+                         text_or(jget_str(container, "state.waiting.message"), reason));
+    }
+}
+
+static void read_disruption(json_object *status, json_object *launcher, struct pod_record *pod)
+{
+    json_object *target = jfind(jget(status, "conditions"), "type", "DisruptionTarget");
+    struct arena *arena = &pod->meta.arena;
+    const char *reason = NULL;
+    const char *message = NULL;
+
+    if (text_equal(jget_str(launcher, "state.terminated.reason"), "OOMKilled")) {
+        reason = "OutOfMemory";
+        message = "QEMU ran out of memory. Raise spec.resources.limits.memory, or the GPUClass's "
+                  "memoryOverhead.";
+    } else if (condition_is(status, "DisruptionTarget", "True")) {
+        reason = "Evicted";
+        message = text_or(jget_str(target, "message"), "The pod was evicted.");
+    } else if (jget_str(status, "reason")) {
+        reason = "PodFailed";
+        message = text_or(jget_str(status, "message"), jget_str(status, "reason"));
+    }
+    pod->disruption = (struct obstacle){reason, arena_strdup(arena, message)};
+}
+
+static void read_outcome(json_object *status, json_object *launcher, struct pod_record *pod)
+{
+    struct arena *arena = &pod->meta.arena;
+    json_object *terminated = jget(launcher, "state.terminated");
+    const char *reason = text_or(jget_str(terminated, "reason"), "");
+    const char *message = jget_str(terminated, "message");
+
+    if (outcome_decode(message, &pod->outcome, arena))
+        return;
+
+    if (terminated) {
+        /* A kubelet that has lost a container cannot say how far it got. */
+        pod->outcome.booted = jget(launcher, "containerID") && text_equal(reason, "Unknown");
+        pod->outcome.reason = "LauncherFailed";
+        pod->outcome.message = arena_printf(arena, "The launcher ended with status %d (%s). %s",
+                                            (int)jget_int(terminated, "exitCode"), reason,
+                                            text_or(message, "It left no message."));
+    }
+    JSON_FOREACH(container, jget(status, "initContainerStatuses")) {
+        if (!pod->ended || terminated || jget_int(container, "state.terminated.exitCode") == 0)
+            continue;
+        pod->outcome.reason = "SetupFailed";
+        pod->outcome.message = arena_printf(
+            arena, "Container \"%s\" failed. %s", text_or(jget_str(container, "name"), ""),
+            text_or(jget_str(container, "state.terminated.message"), "It left no message."));
+        break;
+    }
+}
+
+static void read_guest(json_object *json, json_object *launcher, struct pod_record *pod)
+{
+    json_object *status = jget(json, "status");
+    json_object *container = jfind(jget(json, "spec.containers"), "name", LAUNCHER_CONTAINER);
+
+    pod->ip = arena_strdup(&pod->meta.arena, jget_str(status, "podIP"));
+    pod->guest_started = jget_bool(launcher, "started");
+
+    /* The kubelet may report readiness a moment later, which is not worth a second write. */
+    pod->guest_ready = jget(container, "readinessProbe") ? jget_bool(launcher, "ready") : true;
+
+    /* Only the node controller clears Ready while the containers still count as ready. */
+    pod->node_silent = condition_is(status, "ContainersReady", "True") &&
+                       condition_is(status, "Ready", "False") &&
+                       jlen(jget(json, "spec.readinessGates")) == 0;
+}
+
+bool pod_json_has_ended(json_object *json)
+{
+    const char *phase = jget_str(json, "status.phase");
+
+    return text_equal(phase, "Succeeded") || text_equal(phase, "Failed");
+}
+
+bool pod_record_decode(json_object *json, struct kube_object *object)
+{
+    struct pod_record *pod = (struct pod_record *)object;
+    json_object *spec = jget(json, "spec");
+    json_object *status = jget(json, "status");
+
+    pod->node = arena_strdup(&object->arena, text_or(jget_str(spec, "nodeName"), NULL));
+    pod->requests = amounts_from_pod_spec(spec, &object->arena);
+    pod->ended = pod_json_has_ended(json);
+    read_gates(spec, pod);
+    if (!text_starts_with(object->name, VM_POD_NAME_PREFIX) &&
+        !text_starts_with(object->name, HOLDER_NAME_PREFIX))
+        return pod->requests.len > 0;
+
+    json_object *annotations = jget(json, "metadata.annotations");
+    json_object *launcher = jfind(jget(status, "containerStatuses"), "name", LAUNCHER_CONTAINER);
+    pod->spec_hash =
+        arena_strdup(&object->arena, jas_str(jmember(annotations, ANNOTATION_SPEC_HASH)));
+    pod->holds = arena_strdup(&object->arena, jas_str(jmember(annotations, ANNOTATION_HOLDS)));
+
+    if (!pod->node)
+        read_scheduling_wait(status, pod);
+    read_container_wait(jget(status, "initContainerStatuses"), pod);
+    read_container_wait(jget(status, "containerStatuses"), pod);
+    read_guest(json, launcher, pod);
+    read_disruption(status, launcher, pod);
+    read_outcome(status, launcher, pod);
+    return true;
+}
+
+struct pod_record *pod_record_ending(const struct pod_record *pod)
+{
+    struct pod_record *copy = (struct pod_record *)kube_object_new(NULL, sizeof(*copy));
+    struct arena *arena = &copy->meta.arena;
+
+    copy->meta.uid = arena_strdup(arena, pod->meta.uid);
+    copy->meta.deleting = true;
+    copy->node = arena_strdup(arena, pod->node);
+    copy->spec_hash = arena_strdup(arena, pod->spec_hash);
+    copy->ended = pod->ended;
+    copy->guest_started = pod->guest_started;
+    copy->stuck_on_image = pod->stuck_on_image;
+    copy->disruption.reason = pod->disruption.reason;
+    copy->disruption.message = arena_strdup(arena, pod->disruption.message);
+    copy->outcome.reason = arena_strdup(arena, pod->outcome.reason);
+    copy->outcome.message = arena_strdup(arena, pod->outcome.message);
+    copy->outcome.booted = pod->outcome.booted;
+    return copy;
+}

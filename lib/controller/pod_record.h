@@ -1,0 +1,37 @@
+/* What the controller keeps of a pod. */
+#pragma once
+
+#include "api/gpu_class.h"
+#include "controller/amounts.h"
+#include "plan/outcome.h"
+
+struct pod_record {
+    struct kube_object meta;
+    const char *node;
+    struct amounts requests;
+    bool gated; /* By any scheduling gate. */
+    bool ended; /* Succeeded or Failed: no container runs or ever will. */
+    bool has_own_gate;
+
+    /* The rest is filled only for pods that are named like Davit's. */
+    const char *other_gates; /* JSON, or NULL. */
+    const char *spec_hash;
+    const char *holds;
+    const char *ip;
+    bool guest_started;
+    bool guest_ready;
+    bool node_silent;
+    bool stuck_on_image;
+    struct obstacle wait;       /* Why it is not running yet, if Kubernetes says. */
+    struct obstacle disruption; /* Why Kubernetes or the kernel is ending it. */
+    struct outcome outcome;     /* Its `reason` is NULL unless the launcher has ended. */
+};
+
+/* Fills a record from kube_object_new(). False for a pod that is not named like Davit's and asks
+ * for no extended resource. Labels play no part, since a tenant can change them. */
+bool pod_record_decode(json_object *json, struct kube_object *object);
+
+bool pod_json_has_ended(json_object *json);
+
+/* A copy of the fields that tell how the pod ended. Free it with kube_object_free(). */
+struct pod_record *pod_record_ending(const struct pod_record *pod);

@@ -1,0 +1,65 @@
+/* What the reconcilers share: a cache and a queue for each kind. Private to this folder. */
+#pragma once
+
+#include "api/gpu_class.h"
+#include "controller/amounts.h"
+#include "kube/events.h"
+#include "kube/informer.h"
+#include "kube/workqueue.h"
+#include "pod/settings.h"
+
+struct pass;
+
+enum vm_index {
+    VMS_BY_POD_KEY,
+    VMS_BY_CLAIM_KEY,
+    VMS_WAITING_FOR_DEVICES
+};
+enum pod_index {
+    PODS_BY_NODE
+};
+enum claim_index {
+    CLAIMS_BY_CLASS,
+    CLAIMS_BY_ATTACHED_POD,
+    CLAIMS_BY_HOLDER_KEY
+};
+
+/* Index values that stand for a state rather than a name. */
+#define NO_NODE ""
+#define WAITING "waiting"
+
+struct node_record {
+    struct kube_object meta;
+    struct amounts allocatable;
+};
+
+struct kind {
+    struct controller *controller;
+    const struct kube_resource *resource;
+    struct kube_cache *cache;
+    struct kube_informer *informer; /* NULL if the kind is not watched. */
+    struct workqueue *queue;        /* NULL if it is not reconciled. */
+    void (*reconcile)(struct pass *pass);
+    const char *muted_key; /* While a pass stores the reply to its own write. */
+};
+
+enum {
+    KIND_COUNT = 5
+};
+
+struct controller {
+    struct kube_client *client;
+    struct kube_events *events;
+    struct pod_settings settings;
+    union {
+        struct kind kinds[KIND_COUNT];
+        struct {
+            struct kind vms, pods, claims, classes, nodes;
+        };
+    };
+    struct gpu_catalog catalog; /* Borrows from the cache of classes. */
+    struct map departed;        /* VM key -> its recorded pod's final state, owned. */
+    struct timer *resync;
+    void (*on_synced)(void *userdata);
+    void *userdata;
+};

@@ -1,0 +1,172 @@
+#include "controller/vm_decide.h"
+
+#include "base/text.h"
+#include "controller/vm_report.h"
+#include "controller/vm_run.h"
+
+static bool is_recorded(const struct vm_observed *seen)
+{
+    return seen->pod && text_equal(seen->pod->meta.uid, seen->vm->status.pod_uid);
+}
+
+static bool is_own(const struct vm_observed *seen)
+{
+    return seen->pod && text_equal(seen->pod->meta.owner.uid, seen->vm->meta.uid);
+}
+
+/* An edit may be the cure, so it ends the wait. */
+static bool is_backing_off(const struct vm_observed *seen, const struct vm_status *status)
+{
+    const struct vm_last_run *last = status->last_run;
+
+    if (!last || seen->now >= status->next_retry_at || status->power_action == POWER_ON)
+        return false;
+    return !last->spec_hash || text_equal(last->spec_hash, seen->vm->spec_hash);
+}
+
+static bool may_start(const struct vm_observed *seen, const struct vm_status *status)
+{
+    return vm_wants_run(seen->vm->run_policy, status) && !is_backing_off(seen, status);
+}
+
+bool vm_needs_resolving(const struct vm_observed *seen)
+{
+    const struct vm_record *vm = seen->vm;
+
+    if (!seen->pod)
+        return !vm->status.pod_uid && may_start(seen, &vm->status);
+    return is_recorded(seen) && !seen->pod->node && vm->claim_names;
+}
+
+static struct vm_decision act(enum vm_action action)
+{
+    return (struct vm_decision){.action = action};
+}
+
+/* For a VM with no current run, when there is nothing to do but say why. */
+static struct vm_decision report_idle(const struct vm_observed *seen, struct vm_status status,
+                                      struct arena *arena)
+{
+    if (seen->vm->run_policy == RUN_HALTED)
+        status.power_action = POWER_NONE;
+
+    if (!vm_wants_run(seen->vm->run_policy, &status)) {
+        status.next_retry_at = 0;
+        return vm_report_stopped(seen, status, arena);
+    }
+    if (is_backing_off(seen, &status))
+        return vm_report_backoff(seen, status, arena);
+    return vm_report_pending(seen, status, arena);
+}
+
+static struct vm_decision end_run(const struct vm_observed *seen, const struct pod_record *pod,
+                                  struct arena *arena)
+{
+    struct vm_status status = seen->vm->status;
+
+    vm_end_run(seen->vm, pod, seen->now, &status, arena);
+    return report_idle(seen, status, arena);
+}
+
+static struct vm_decision record_pod(const struct vm_observed *seen, struct arena *arena)
+{
+    struct vm_status status = seen->vm->status;
+
+    status.pod_name = seen->pod->meta.name;
+    status.pod_uid = seen->pod->meta.uid;
+    status.power_action = POWER_NONE;
+    status.next_retry_at = 0;
+    if (status.last_run && !text_equal(status.last_run->reason, "Replaced"))
+        status.restart_count++;
+    return vm_report_run(seen, status, arena);
+}
+
+static struct vm_decision decide_unrecorded_pod(const struct vm_observed *seen, struct arena *arena)
+{
+    const struct pod_record *pod = seen->pod;
+    const struct vm_status *status = &seen->vm->status;
+
+    if (pod->meta.deleting)
+        return report_idle(seen, *status, arena);
+    if (pod->ended || (status->last_run && text_equal(status->last_run->pod_uid, pod->meta.uid)))
+        return act(VM_DISCARD_POD);
+
+    /* Its guest may be running, as after a restore that lost the VM's status. */
+    if (!pod->has_own_gate)
+        return record_pod(seen, arena);
+
+    /* Otherwise it is the late work of a deposed leader, or of a stale cache. */
+    if (may_start(seen, status) && text_equal(pod->spec_hash, seen->vm->spec_hash))
+        return record_pod(seen, arena);
+    return act(VM_DISCARD_POD);
+}
+
+/* Only a pod whose guest cannot have started gives way to an edit. */
+static bool is_outdated(const struct vm_observed *seen)
+{
+    const struct pod_record *pod = seen->pod;
+    bool edited = !text_equal(pod->spec_hash, seen->vm->spec_hash);
+
+    if (pod->node)
+        return edited && pod->stuck_on_image && !pod->guest_started;
+    if (edited || !seen->vm->claim_names)
+        return edited;
+    return seen->obstacle.reason || !text_equal(pod->holds, seen->holds);
+}
+
+static enum stop_reason wanted_stop(const struct vm_observed *seen)
+{
+    enum stop_reason recorded = seen->vm->status.stop_reason;
+
+    if (seen->vm->run_policy == RUN_HALTED || recorded == STOP_HALTED)
+        return STOP_HALTED;
+    if (seen->pod->meta.deleting)
+        return recorded;
+    return is_outdated(seen) ? STOP_OUTDATED : STOP_NONE;
+}
+
+static struct vm_decision decide_recorded_pod(const struct vm_observed *seen, struct arena *arena)
+{
+    const struct pod_record *pod = seen->pod;
+    struct vm_status status = seen->vm->status;
+
+    if (pod->ended)
+        return end_run(seen, pod, arena);
+
+    status.stop_reason = wanted_stop(seen);
+    bool is_ending = status.stop_reason != STOP_NONE || pod->meta.deleting;
+
+    /* PowerOn during a shutdown is for the next run. At other times it has nothing to do. */
+    if (!is_ending || seen->vm->run_policy == RUN_HALTED)
+        status.power_action = POWER_NONE;
+
+    /* The intent is stored before the pod is deleted. */
+    if (status.stop_reason != seen->vm->status.stop_reason || pod->meta.deleting)
+        return vm_report_run(seen, status, arena);
+    if (is_ending)
+        return act(status.stop_reason == STOP_HALTED ? VM_STOP_POD : VM_DISCARD_POD);
+
+    if (pod->has_own_gate && seen->claims != CLAIMS_DETACHING)
+        return act(seen->claims == CLAIMS_FREE ? VM_ATTACH_CLAIM : VM_UNGATE_POD);
+    return vm_report_run(seen, status, arena);
+}
+
+struct vm_decision vm_decide(const struct vm_observed *seen, struct arena *arena)
+{
+    const struct vm_status *status = &seen->vm->status;
+
+    /* The garbage collector deletes the pod, or orphans it, as the user asked. */
+    if (seen->vm->meta.deleting)
+        return (struct vm_decision){.action = VM_UPDATE_STATUS, .status = *status};
+
+    if (is_recorded(seen))
+        return decide_recorded_pod(seen, arena);
+    if (status->pod_uid)
+        return seen->recorded_pod_gone ? end_run(seen, seen->departed, arena)
+                                       : act(VM_CONFIRM_POD_GONE);
+    if (is_own(seen))
+        return decide_unrecorded_pod(seen, arena);
+    if (!seen->pod && may_start(seen, status) && !seen->obstacle.reason && !seen->refusal)
+        return act(VM_CREATE_POD);
+    return report_idle(seen, *status, arena);
+}

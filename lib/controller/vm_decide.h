@@ -1,0 +1,56 @@
+/* The next step for a VirtualMachine. Pure. */
+#pragma once
+
+#include "controller/pod_record.h"
+#include "controller/vm_record.h"
+
+/* A start that takes longer than this says what it is waiting for. */
+enum {
+    SLOW_START_SECONDS = 30
+};
+
+enum claims_state {
+    CLAIMS_READY,    /* There are none, or all are attached to this pod. */
+    CLAIMS_FREE,     /* The next one can be attached now. */
+    CLAIMS_DETACHING /* The next one still names this VM's previous pod. */
+};
+
+/* All borrowed. */
+struct vm_observed {
+    const struct vm_record *vm;
+    const struct pod_record *pod; /* Whichever has the VM's pod name, or NULL. */
+    int64_t now;
+
+    bool recorded_pod_gone;            /* A live read has shown that. */
+    const struct pod_record *departed; /* Its final state, if the watch showed one. */
+
+    /* Needed only where vm_needs_resolving() says so. */
+    struct obstacle obstacle;
+    const char *holds;
+    enum claims_state claims;
+
+    const char *refusal; /* Why the API server has just refused the pod. */
+};
+
+enum vm_action {
+    VM_UPDATE_STATUS, /* Which is no write if the status is the same. */
+    VM_CREATE_POD,
+    VM_ATTACH_CLAIM,
+    VM_UNGATE_POD,
+    VM_STOP_POD,    /* Delete it. */
+    VM_DISCARD_POD, /* Delete it only if it is unchanged, since its guest must not have started. */
+    VM_CONFIRM_POD_GONE,
+};
+
+struct vm_decision {
+    enum vm_action action;
+    struct vm_status status; /* For VM_UPDATE_STATUS. */
+    bool is_warning;         /* Whether a change of Ready is bad news. */
+    int64_t look_again_at;   /* 0 if only a change matters. */
+};
+
+/* Resolving parses the spec, which most passes can do without. */
+bool vm_needs_resolving(const struct vm_observed *seen);
+
+/* The result borrows from `seen` and `arena`. */
+struct vm_decision vm_decide(const struct vm_observed *seen, struct arena *arena);

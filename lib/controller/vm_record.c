@@ -1,0 +1,83 @@
+#include "controller/vm_record.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "pod/vm_pod.h"
+
+static const struct field policy_fields[] = {
+    {FIELD("runPolicy", ENUM, struct vm_record, run_policy), .names = run_policy_names},
+    {0},
+};
+
+static const char *trimmed_text(json_object *json, struct arena *arena)
+{
+    json_object *annotations = jget(json, "metadata.annotations");
+    CLEANUP(json) json_object *kept = json_object_new_object();
+
+    /* It repeats the whole spec. */
+    if (json_object_is_type(annotations, json_type_object))
+        json_object_object_del(annotations, "kubectl.kubernetes.io/last-applied-configuration");
+
+    jset(kept, "metadata",
+         JOBJ({"labels", json_object_get(jget(json, "metadata.labels"))},
+              {"annotations", json_object_get(annotations)}));
+    jset(kept, "spec", json_object_get(jget(json, "spec")));
+    return arena_strdup(arena, json_text(kept));
+}
+
+static const char *join_claim_names(json_object *gpus, struct arena *arena)
+{
+    CLEANUP(buffer) struct buffer names = {0};
+
+    JSON_FOREACH(gpu, gpus) {
+        if (jget_str(gpu, "claimName"))
+            buffer_printf(&names, "%s/", jget_str(gpu, "claimName"));
+    }
+    return arena_strdup(arena, names.data);
+}
+
+/* Field by field: one that cannot be read must not cost the record of the running pod. */
+static void read_status(json_object *status, struct vm_record *vm)
+{
+    struct error ignored;
+
+    for (const struct field *field = vm_status_fields; status && field->key; field++) {
+        const struct field one[] = {*field, {0}};
+        struct vm_status candidate = vm->status;
+
+        if (fields_decode(status, one, &candidate, &vm->meta.arena, &ignored) == 0)
+            vm->status = candidate;
+    }
+}
+
+bool vm_record_decode(json_object *json, struct kube_object *object)
+{
+    struct vm_record *vm = (struct vm_record *)object;
+    CLEANUP(arena) struct arena scratch = {0};
+    json_object *spec = jget(json, "spec");
+    json_object *gpus = jget(spec, "instance.gpus");
+    struct error ignored;
+
+    /* An unknown policy neither stops a guest nor hides the fault: vm_decode() reports it. */
+    fields_decode(spec, policy_fields, vm, &scratch, &ignored);
+    vm->spec_hash = vm_spec_hash(spec, &object->arena);
+    vm->pod_name = arena_strdup(&object->arena, vm_pod_name(object->name, &scratch));
+    vm->claim_names = join_claim_names(gpus, &object->arena);
+    vm->has_devices = jlen(gpus) + jlen(jget(spec, "instance.hostDevices")) > 0;
+    read_status(jget(json, "status"), vm);
+    vm->text = trimmed_text(json, &object->arena);
+    return true;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void vm_record_claims(const struct vm_record *vm, struct string_list *names)
+{
+    string_list_split(names, text_or(vm->claim_names, ""), "/");
+    if (names->len > 1)
+        qsort(names->items, names->len, sizeof(*names->items), compare_names);
+}

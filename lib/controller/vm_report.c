@@ -1,0 +1,201 @@
+#include "controller/vm_report.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+struct report {
+    enum vm_phase phase;
+    bool ready;
+    bool is_warning;
+    const char *reason;
+    const char *message;
+    int64_t look_again_at;
+};
+
+static struct report note(enum vm_phase phase, const char *reason, const char *message)
+{
+    return (struct report){.phase = phase, .reason = reason, .message = message};
+}
+
+static struct report warning(enum vm_phase phase, const char *reason, const char *message)
+{
+    return (struct report){
+        .phase = phase, .is_warning = true, .reason = reason, .message = message};
+}
+
+static struct vm_decision conclude(const struct vm_observed *seen, struct vm_status status,
+                                   struct report report, struct arena *arena)
+{
+    int64_t generation = seen->vm->meta.generation;
+    bool edited = status.pod_uid && !text_equal(seen->pod->spec_hash, seen->vm->spec_hash);
+    const struct condition ready = {
+        .type = VM_CONDITION_READY,
+        .status = report.ready ? CONDITION_TRUE : CONDITION_FALSE,
+        .reason = report.reason,
+        .message = report.message,
+        .changed_at = seen->now,
+        .observed_generation = generation,
+    };
+    const struct condition restart = {
+        .type = VM_CONDITION_RESTART_REQUIRED,
+        .status = edited ? CONDITION_TRUE : CONDITION_FALSE,
+        .reason = edited ? "SpecChanged" : "UpToDate",
+        .message = edited ? "The spec has changed; the change applies at the next start." : "",
+        .changed_at = seen->now,
+        .observed_generation = generation,
+    };
+
+    status.phase = report.phase;
+    status.observed_generation = generation;
+    status.conditions = conditions_with(status.conditions, ready, arena);
+    status.conditions = conditions_with(status.conditions, restart, arena);
+    return (struct vm_decision){VM_UPDATE_STATUS, status, report.is_warning, report.look_again_at};
+}
+
+static struct report describe_guest(const struct pod_record *pod, struct arena *arena)
+{
+    if (pod->node_silent)
+        return warning(VM_UNKNOWN, "NodeNotReady",
+                       arena_printf(arena,
+                                    "Node %s is not ready. The guest may still be running there, "
+                                    "so no other starts until its pod is gone.",
+                                    pod->node));
+    if (!pod->guest_ready)
+        return note(VM_RUNNING, "GuestNotReady", "The guest's readiness probe is not passing.");
+
+    const char *message = arena_printf(arena, "The guest is running on node %s.", pod->node);
+    return (struct report){
+        .phase = VM_RUNNING, .ready = true, .reason = "Running", .message = message};
+}
+
+static struct report starting(enum vm_phase phase)
+{
+    return note(phase, REASON_STARTING, "The VM is starting.");
+}
+
+static struct report describe_start(const struct vm_observed *seen, const struct vm_status *status,
+                                    struct arena *arena)
+{
+    const struct pod_record *pod = seen->pod;
+    enum vm_phase phase = pod->node ? VM_SCHEDULED : VM_SCHEDULING;
+    int64_t slow_at = pod->meta.created_at + SLOW_START_SECONDS;
+
+    if (pod->wait.reason)
+        return warning(phase, pod->wait.reason, pod->wait.message);
+
+    if (seen->now < slow_at) {
+        /* A start that goes well is not written down at each step. */
+        const struct condition *ready = conditions_find(status->conditions, VM_CONDITION_READY);
+        bool going_well = ready && text_equal(ready->reason, REASON_STARTING);
+        struct report report =
+            starting(going_well && status->phase == VM_SCHEDULING ? VM_SCHEDULING : phase);
+        report.look_again_at = slow_at;
+        return report;
+    }
+    if (!pod->node)
+        return warning(phase, "WaitingForScheduler",
+                       "No scheduler has looked at the VM's pod. Is spec.schedulerName right?");
+    return note(phase, "WaitingForNode",
+                arena_printf(arena,
+                             "Node %s is still pulling images or setting up the pod; see "
+                             "`kubectl describe pod %s`.",
+                             pod->node, pod->meta.name));
+}
+
+static struct report describe_ending(const struct pod_record *pod, const struct vm_status *status,
+                                     struct report report)
+{
+    if (status->stop_reason == STOP_OUTDATED)
+        return note(report.phase, "Replacing", "The pod has not started, and is out of date.");
+    if (pod->node_silent)
+        return report;
+    if (status->stop_reason == STOP_HALTED)
+        return note(report.phase, "Stopping", "The guest is being shut down.");
+    if (pod->meta.deleting)
+        return warning(report.phase, "Stopping",
+                       "The pod is being evicted or deleted, so the guest is being shut down.");
+    return report;
+}
+
+struct vm_decision vm_report_run(const struct vm_observed *seen, struct vm_status status,
+                                 struct arena *arena)
+{
+    const struct pod_record *pod = seen->pod;
+
+    if (pod->guest_started && !status.started_at)
+        status.started_at = seen->now;
+    if (pod->guest_started && !status.first_boot_at)
+        status.first_boot_at = seen->now;
+
+    struct report report;
+    if (!status.started_at)
+        report = describe_start(seen, &status, arena);
+    else if (pod->outcome.reason)
+        report = note(VM_RUNNING, "Stopping", "The guest has ended, and its pod is finishing.");
+    else
+        report = describe_guest(pod, arena);
+
+    report = describe_ending(pod, &status, report);
+    status.node = report.phase == VM_SCHEDULING ? NULL : pod->node;
+    status.ip = status.started_at ? text_or(pod->ip, status.ip) : NULL;
+    return conclude(seen, status, report, arena);
+}
+
+static enum vm_phase phase_after(const struct vm_last_run *last)
+{
+    if (!last)
+        return VM_NEVER_STARTED;
+    return last->succeeded ? VM_SUCCEEDED : VM_FAILED;
+}
+
+struct vm_decision vm_report_stopped(const struct vm_observed *seen, struct vm_status status,
+                                     struct arena *arena)
+{
+    const struct vm_last_run *last = status.last_run;
+    enum run_policy policy = seen->vm->run_policy;
+    struct report report = note(phase_after(last), "Stopped", "The run policy is Halted.");
+
+    if (policy != RUN_HALTED && last && !last->succeeded)
+        report = warning(VM_FAILED, last->reason, last->message);
+    else if (policy != RUN_HALTED)
+        report.message = arena_printf(
+            arena, "The run policy is %s; set status.powerAction to PowerOn to start the VM.",
+            run_policy_names[policy]);
+    return conclude(seen, status, report, arena);
+}
+
+struct vm_decision vm_report_backoff(const struct vm_observed *seen, struct vm_status status,
+                                     struct arena *arena)
+{
+    const struct vm_last_run *last = status.last_run;
+    const char *message =
+        arena_printf(arena, "%s: %s The next start is at %s.", last->reason, last->message,
+                     timestamp_from_seconds(status.next_retry_at).text);
+    struct report report = warning(phase_after(last), "BackOff", message);
+
+    report.look_again_at = status.next_retry_at;
+    return conclude(seen, status, report, arena);
+}
+
+struct vm_decision vm_report_pending(const struct vm_observed *seen, struct vm_status status,
+                                     struct arena *arena)
+{
+    const struct pod_record *pod = seen->pod;
+    struct report report = starting(VM_PENDING);
+
+    if (seen->refusal) {
+        report = warning(VM_PENDING, "PodRefused", seen->refusal);
+    } else if (pod && !text_equal(pod->meta.owner.uid, seen->vm->meta.uid)) {
+        const char *state = pod->meta.deleting ? "is still shutting down" : "is in the way";
+        report = warning(
+            VM_PENDING, "PodNameTaken",
+            arena_printf(arena, "Pod %s, which is not this VM's, %s.", pod->meta.name, state));
+    } else if (pod && pod->meta.deleting && pod->meta.finalizers) {
+        report = warning(VM_PENDING, "WaitingForOldPod",
+                         arena_printf(arena, "The last run's pod is kept by the finalizers %s.",
+                                      pod->meta.finalizers));
+    } else if (!pod && seen->obstacle.reason) {
+        report = warning(VM_PENDING, seen->obstacle.reason, seen->obstacle.message);
+    }
+    return conclude(seen, status, report, arena);
+}

@@ -1,0 +1,120 @@
+#include "controller/vm_run.h"
+
+#include "base/rate.h"
+#include "base/text.h"
+
+bool vm_wants_run(enum run_policy policy, const struct vm_status *status)
+{
+    bool powered_on = status->power_action == POWER_ON;
+    bool never_booted = status->first_boot_at == 0;
+
+    switch (policy) {
+    case RUN_ALWAYS:
+        return true;
+    case RUN_RERUN_ON_FAILURE:
+        return powered_on || never_booted || (status->last_run && !status->last_run->succeeded);
+    case RUN_ONCE:
+        return powered_on || never_booted;
+    case RUN_MANUAL:
+        return powered_on;
+    case RUN_HALTED:
+        return false;
+    }
+    abort();
+}
+
+/* Intent decides, not the exit code: an evicted guest shuts down cleanly, and has failed. */
+static struct obstacle find_cause(const struct pod_record *pod, enum stop_reason stop_reason)
+{
+    if (stop_reason == STOP_OUTDATED)
+        return (struct obstacle){"Replaced", "The pod had not started, and was out of date."};
+    if (!pod)
+        return (struct obstacle){"PodVanished", "The VM's pod no longer exists."};
+
+    const struct obstacle reported = {pod->outcome.reason, pod->outcome.message};
+    bool was_told = text_equal(reported.reason, OUTCOME_TERMINATED) ||
+                    text_equal(reported.reason, OUTCOME_SHUTDOWN_TIMEOUT);
+
+    if (text_equal(reported.reason, OUTCOME_GUEST_SHUTDOWN))
+        return reported;
+    if (stop_reason == STOP_HALTED)
+        return was_told ? reported : (struct obstacle){"Stopped", "The VM was halted."};
+    if (pod->disruption.reason)
+        return pod->disruption;
+    if (pod->meta.deleting && (was_told || !pod->guest_started))
+        return (struct obstacle){"PodDeleted", "Something other than Davit deleted the VM's pod."};
+    if (was_told)
+        return (struct obstacle){"StoppedByKubelet",
+                                 "The kubelet stopped the guest, as it does when the liveness "
+                                 "probe fails or the node shuts down."};
+    return reported.reason ? reported : (struct obstacle){"PodVanished", "The VM's pod is gone."};
+}
+
+/* In doubt it did, so that `Once` never runs twice. */
+static bool did_boot(const struct pod_record *pod, const struct vm_status *status)
+{
+    if (status->started_at)
+        return true;
+    if (status->stop_reason == STOP_OUTDATED)
+        return false;
+    if (!pod)
+        return true;
+
+    /* Force-deleted: the kubelet never had the last word. */
+    bool unreported = pod->node && !pod->ended && !pod->stuck_on_image;
+    return pod->guest_started || pod->outcome.booted || unreported;
+}
+
+static void schedule_retry(enum run_policy policy, bool was_stable, int64_t now,
+                           struct vm_status *status)
+{
+    bool will_restart = vm_wants_run(policy, status);
+
+    if (was_stable)
+        status->failure_count = 0;
+    if (status->stop_reason != STOP_NONE)
+        return;
+
+    /* A guest that powers off at once, again and again, is a crash loop too. */
+    if (status->last_run->succeeded && (was_stable || !will_restart))
+        return;
+
+    status->failure_count++;
+    if (will_restart)
+        status->next_retry_at =
+            now + backoff_delay(FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS, status->failure_count);
+}
+
+void vm_end_run(const struct vm_record *vm, const struct pod_record *pod, int64_t now,
+                struct vm_status *status, struct arena *arena)
+{
+    struct vm_last_run *run = ARENA_NEW(arena, struct vm_last_run);
+    struct obstacle cause = find_cause(pod, status->stop_reason);
+    bool was_stable = status->started_at && now - status->started_at >= STABLE_RUN_SECONDS;
+
+    *run = (struct vm_last_run){
+        .pod_uid = status->pod_uid,
+        .spec_hash = pod ? pod->spec_hash : NULL,
+        .reason = cause.reason,
+        .message = cause.message,
+        .succeeded =
+            status->stop_reason != STOP_NONE || text_equal(cause.reason, OUTCOME_GUEST_SHUTDOWN),
+        .booted = did_boot(pod, status),
+        .finished_at = now,
+    };
+    status->last_run = run;
+    if (run->booted && !status->first_boot_at)
+        status->first_boot_at = now;
+
+    /* The start that was asked for has yet to happen. */
+    if (status->stop_reason == STOP_OUTDATED && !vm_wants_run(vm->run_policy, status))
+        status->power_action = POWER_ON;
+
+    schedule_retry(vm->run_policy, was_stable, now, status);
+    status->pod_name = NULL;
+    status->pod_uid = NULL;
+    status->node = NULL;
+    status->ip = NULL;
+    status->started_at = 0;
+    status->stop_reason = STOP_NONE;
+}

@@ -1,0 +1,299 @@
+#include "controller/watches.h"
+
+#include "api/gpu_claim.h"
+#include "api/group.h"
+#include "base/text.h"
+#include "controller/pod_record.h"
+#include "controller/vm_record.h"
+#include "pod/holder_pod.h"
+
+/* A class's totals follow a burst of changes with one write. */
+enum {
+    TOTALS_DELAY_MS = 250
+};
+
+static void enqueue(struct kind *kind, const char *key)
+{
+    if (kind->informer && !text_equal(key, kind->muted_key))
+        workqueue_add(kind->queue, key);
+}
+
+void kind_enqueue_all(struct kind *kind, const struct map *records)
+{
+    MAP_FOREACH(entry, records)
+        enqueue(kind, entry->key);
+}
+
+static void enqueue_indexed(struct kind *kind, int index, const char *value)
+{
+    kind_enqueue_all(kind, kube_cache_by_index(kind->cache, index, value));
+}
+
+static const void *latest(const struct kube_change *change)
+{
+    return change->after ? change->after : change->before;
+}
+
+/* VirtualMachines */
+
+static void index_vm_pod(const struct kube_object *object, struct string_list *values)
+{
+    const struct vm_record *vm = (const struct vm_record *)object;
+
+    string_list_adopt(values, kube_key(object->namespace, vm->pod_name));
+}
+
+static void index_vm_claims(const struct kube_object *object, struct string_list *values)
+{
+    CLEANUP(string_list) struct string_list names = {0};
+
+    vm_record_claims((const struct vm_record *)object, &names);
+    for (size_t i = 0; i < names.len; i++)
+        string_list_adopt(values, kube_key(object->namespace, names.items[i]));
+}
+
+static void index_vm_waiting(const struct kube_object *object, struct string_list *values)
+{
+    const struct vm_record *vm = (const struct vm_record *)object;
+
+    if (vm->has_devices && !vm->status.started_at)
+        string_list_add(values, WAITING);
+}
+
+static void on_vm_change(const struct kube_change *change, void *userdata)
+{
+    struct controller *controller = userdata;
+    const struct vm_record *vm = latest(change);
+
+    if (!change->after || !vm->status.pod_uid)
+        kube_object_free(map_remove(&controller->departed, vm->meta.key));
+    if (change->after)
+        enqueue(&controller->vms, vm->meta.key);
+}
+
+const struct kube_cache_type vm_cache_type = {
+    .record_size = sizeof(struct vm_record),
+    .decode = vm_record_decode,
+    .indexers = {[VMS_BY_POD_KEY] = index_vm_pod,
+                 [VMS_BY_CLAIM_KEY] = index_vm_claims,
+                 [VMS_WAITING_FOR_DEVICES] = index_vm_waiting},
+    .on_change = on_vm_change,
+};
+
+/* Pods */
+
+/* Where a pod has a claim on extended resources: a node, NO_NODE, or NULL for nowhere. */
+static const char *counted_on(const struct pod_record *pod)
+{
+    if (!pod || pod->ended || pod->gated || pod->requests.len == 0)
+        return NULL;
+    if (!pod->node && pod->meta.deleting)
+        return NULL;
+    return pod->node ? pod->node : NO_NODE;
+}
+
+static void index_pod_node(const struct kube_object *object, struct string_list *values)
+{
+    const char *node = counted_on((const struct pod_record *)object);
+
+    if (node)
+        string_list_add(values, node);
+}
+
+static void recount_pod(struct controller *controller, const struct pod_record *pod)
+{
+    const char *node = counted_on(pod);
+    bool concerns_node = false;
+    bool lacks_slots = false;
+
+    for (size_t i = 0; node && i < pod->requests.len; i++)
+        concerns_node |= text_starts_with(pod->requests.items[i].resource, SLOT_PREFIX);
+
+    for (size_t i = 0; node && i < controller->catalog.len; i++) {
+        const struct gpu_class *class = controller->catalog.classes[i];
+        int64_t gpus = amounts_count(pod->requests, class->resource);
+        int64_t slots = amounts_count(pod->requests, class->slot_resource);
+
+        if (gpus + slots > 0)
+            workqueue_add_after(controller->classes.queue, class->meta.key, TOTALS_DELAY_MS);
+        lacks_slots |= gpus > slots;
+    }
+
+    if (pod && pod->node && (concerns_node || lacks_slots))
+        enqueue(&controller->nodes, pod->node);
+    else if (lacks_slots && !pod->holds)
+        kind_enqueue_all(&controller->nodes, kube_cache_all(controller->nodes.cache));
+}
+
+/* The pod is gone before its VM's next pass, which needs to know how it ended. */
+static void remember_departure(struct controller *controller, const struct pod_record *pod)
+{
+    MAP_FOREACH(entry, kube_cache_by_index(controller->vms.cache, VMS_BY_POD_KEY, pod->meta.key)) {
+        const struct vm_record *vm = entry->value;
+
+        if (text_equal(vm->status.pod_uid, pod->meta.uid))
+            kube_object_free(map_put(&controller->departed, entry->key, pod_record_ending(pod)));
+    }
+}
+
+static void on_pod_change(const struct kube_change *change, void *userdata)
+{
+    struct controller *controller = userdata;
+    const struct pod_record *before = (const struct pod_record *)change->before;
+    const struct pod_record *after = (const struct pod_record *)change->after;
+    const struct pod_record *pod = latest(change);
+
+    if (!after && change->source == KUBE_CHANGE_WATCHED)
+        remember_departure(controller, pod);
+
+    enqueue_indexed(&controller->vms, VMS_BY_POD_KEY, pod->meta.key);
+    enqueue_indexed(&controller->claims, CLAIMS_BY_HOLDER_KEY, pod->meta.key);
+    if (!after || after->ended)
+        enqueue_indexed(&controller->claims, CLAIMS_BY_ATTACHED_POD, pod->meta.uid);
+
+    /* A deletion brings the pod's final state, in which it may already count for nothing. */
+    if (!after) {
+        struct pod_record counted = *pod;
+        counted.ended = false;
+        counted.meta.deleting = false;
+        recount_pod(controller, &counted);
+    } else if (!counted_on(before) != !counted_on(after) ||
+               !text_equal(counted_on(before), counted_on(after))) {
+        recount_pod(controller, before);
+        recount_pod(controller, after);
+    }
+}
+
+const struct kube_cache_type pod_cache_type = {
+    .record_size = sizeof(struct pod_record),
+    .decode = pod_record_decode,
+    .indexers = {[PODS_BY_NODE] = index_pod_node},
+    .on_change = on_pod_change,
+};
+
+/* GPUClaims */
+
+static bool decode_claim(json_object *json, struct kube_object *object)
+{
+    gpu_claim_decode(json, (struct gpu_claim *)object);
+    return true;
+}
+
+static void index_claim_class(const struct kube_object *object, struct string_list *values)
+{
+    string_list_add(values, ((const struct gpu_claim *)object)->class_name);
+}
+
+static void index_claim_pod(const struct kube_object *object, struct string_list *values)
+{
+    const struct gpu_claim *claim = (const struct gpu_claim *)object;
+
+    if (claim->status.attached.pod_uid)
+        string_list_add(values, claim->status.attached.pod_uid);
+}
+
+static void index_claim_holder(const struct kube_object *object, struct string_list *values)
+{
+    CLEANUP(arena) struct arena arena = {0};
+
+    string_list_adopt(values, kube_key(object->namespace, holder_pod_name(object, &arena)));
+}
+
+static void on_claim_change(const struct kube_change *change, void *userdata)
+{
+    struct controller *controller = userdata;
+    const struct gpu_claim *claim = latest(change);
+
+    enqueue(&controller->claims, claim->meta.key);
+    enqueue_indexed(&controller->vms, VMS_BY_CLAIM_KEY, claim->meta.key);
+    workqueue_add_after(controller->classes.queue, claim->class_name, TOTALS_DELAY_MS);
+    if (claim->status.node)
+        enqueue(&controller->nodes, claim->status.node);
+}
+
+const struct kube_cache_type claim_cache_type = {
+    .record_size = sizeof(struct gpu_claim),
+    .decode = decode_claim,
+    .indexers = {[CLAIMS_BY_CLASS] = index_claim_class,
+                 [CLAIMS_BY_ATTACHED_POD] = index_claim_pod,
+                 [CLAIMS_BY_HOLDER_KEY] = index_claim_holder},
+    .on_change = on_claim_change,
+};
+
+/* GPUClasses */
+
+static bool decode_class(json_object *json, struct kube_object *object)
+{
+    gpu_class_decode(json, (struct gpu_class *)object);
+    return true;
+}
+
+static void rebuild_catalog(struct controller *controller)
+{
+    const struct map *classes = kube_cache_all(controller->classes.cache);
+    struct gpu_catalog *catalog = &controller->catalog;
+
+    catalog->classes = xrealloc(catalog->classes, classes->len * sizeof(struct gpu_class *));
+    catalog->len = 0;
+    MAP_FOREACH(entry, classes)
+        catalog->classes[catalog->len++] = entry->value;
+}
+
+static void on_class_change(const struct kube_change *change, void *userdata)
+{
+    struct controller *controller = userdata;
+
+    if (controller->settings.gpu_enabled)
+        rebuild_catalog(controller);
+
+    /* A deletion timestamp raises the generation too. */
+    if (change->before && change->after &&
+        change->before->generation == change->after->generation) {
+        enqueue(&controller->classes, change->after->key);
+        return;
+    }
+
+    /* Which class manages a resource may have changed, so this concerns the others' users too. */
+    kind_enqueue_all(&controller->classes, kube_cache_all(controller->classes.cache));
+    kind_enqueue_all(&controller->nodes, kube_cache_all(controller->nodes.cache));
+    kind_enqueue_all(&controller->claims, kube_cache_all(controller->claims.cache));
+    enqueue_indexed(&controller->vms, VMS_WAITING_FOR_DEVICES, WAITING);
+}
+
+const struct kube_cache_type class_cache_type = {
+    .record_size = sizeof(struct gpu_class),
+    .decode = decode_class,
+    .on_change = on_class_change,
+};
+
+/* Nodes */
+
+static bool decode_node(json_object *json, struct kube_object *object)
+{
+    struct node_record *node = (struct node_record *)object;
+
+    node->allocatable = amounts_from_list(jget(json, "status.allocatable"), &object->arena);
+    return true;
+}
+
+static void on_node_change(const struct kube_change *change, void *userdata)
+{
+    struct controller *controller = userdata;
+    const struct node_record *before = (const struct node_record *)change->before;
+    const struct node_record *after = (const struct node_record *)change->after;
+
+    /* A heartbeat. */
+    if (before && after && amounts_equal(before->allocatable, after->allocatable))
+        return;
+
+    if (after)
+        enqueue(&controller->nodes, after->meta.key);
+    MAP_FOREACH(entry, kube_cache_all(controller->classes.cache))
+        workqueue_add_after(controller->classes.queue, entry->key, TOTALS_DELAY_MS);
+}
+
+const struct kube_cache_type node_cache_type = {
+    .record_size = sizeof(struct node_record),
+    .decode = decode_node,
+    .on_change = on_node_change,
+};

@@ -1,0 +1,14 @@
+/* What is cached of each kind, and whose turn it is when something changes.
+ * The `userdata` of each cache is the controller. */
+#pragma once
+
+#include "controller/state.h"
+
+extern const struct kube_cache_type vm_cache_type;
+extern const struct kube_cache_type pod_cache_type;
+extern const struct kube_cache_type claim_cache_type;
+extern const struct kube_cache_type class_cache_type;
+extern const struct kube_cache_type node_cache_type;
+
+/* Queues each key of `records`, which may be NULL. */
+void kind_enqueue_all(struct kind *kind, const struct map *records);

@@ -1,0 +1,55 @@
+#include <stdbool.h>
+
+#include "base/flags.h"
+#include "guest/launch.h"
+#include "plan/layout.h"
+
+struct arguments {
+    struct launch_options launch;
+    bool dry_run;
+    bool help;
+    bool version;
+};
+
+#define AT(member) offsetof(struct arguments, member)
+
+static const struct flag flags[] = {
+    {"plan", FLAG_STRING, AT(launch.plan_path), PLAN_DIR "/" PLAN_FILE_NAME, "The guest to run."},
+    {"sysfs", FLAG_STRING, AT(launch.sysfs), "/sys", "Where devices are looked up."},
+    {"termination-log", FLAG_STRING, AT(launch.termination_log), "/dev/termination-log",
+     "Where the outcome is written."},
+    {"booted-marker", FLAG_STRING, AT(launch.booted_marker), BOOTED_MARKER_PATH,
+     "The file to create when the guest starts."},
+    {"dry-run", FLAG_BOOL, AT(dry_run), NULL,
+     "Print QEMU's arguments, one a line, and change nothing."},
+    {"version", FLAG_BOOL, AT(version), NULL, "Print the version."},
+    {"help", FLAG_BOOL, AT(help), NULL, "Print this."},
+    {0},
+};
+
+static int complain(struct error *err, int status)
+{
+    fprintf(stderr, "davit-launcher: %s\n", error_text(err));
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    struct arguments arguments = {0};
+    struct error err;
+
+    if (flags_parse(flags, argc, argv, &arguments, &err) < 0)
+        return complain(&err, 2);
+
+    if (arguments.help) {
+        puts("Usage: davit-launcher [flags]\n\nRuns one guest, as PID 1 of its pod.\n");
+        flags_print_help(flags, stdout);
+    } else if (arguments.version) {
+        puts(DAVIT_VERSION);
+    } else if (!arguments.dry_run) {
+        return launch_run(&arguments.launch);
+    } else if (launch_print_arguments(&arguments.launch, &err) < 0) {
+        return complain(&err, 1);
+    }
+    return 0;
+}

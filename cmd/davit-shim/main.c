@@ -1,0 +1,57 @@
+/* Static and libc only, so that it runs in any image, and costs a holder pod next to nothing. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "serve.h"
+
+static const char usage[] = "Usage: davit-shim sleep\n"
+                            "       davit-shim exists PATH\n"
+                            "       davit-shim install PATH\n"
+                            "       davit-shim serve-disk SOCKET\n"
+                            "       davit-shim serve-kernel SOCKET\n";
+
+static void exit_cleanly(int signal_number)
+{
+    (void)signal_number;
+    _exit(0);
+}
+
+static int install(const char *path)
+{
+    int source = open("/proc/self/exe", O_RDONLY);
+    int target = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0755);
+    ssize_t copied = source < 0 || target < 0 ? -1 : 1;
+
+    while (copied > 0)
+        copied = sendfile(target, source, NULL, 1 << 20);
+    if (copied < 0)
+        perror(path);
+    return copied < 0;
+}
+
+int main(int argc, char **argv)
+{
+    /* PID 1 has no default action for these. */
+    signal(SIGTERM, exit_cleanly);
+    signal(SIGINT, exit_cleanly);
+
+    if (argc == 2 && strcmp(argv[1], "sleep") == 0) {
+        for (;;)
+            pause();
+    }
+    if (argc == 3 && strcmp(argv[1], "exists") == 0)
+        return access(argv[2], F_OK) < 0;
+    if (argc == 3 && strcmp(argv[1], "install") == 0)
+        return install(argv[2]);
+    if (argc == 3 && strcmp(argv[1], "serve-disk") == 0)
+        return serve(argv[2], find_disk);
+    if (argc == 3 && strcmp(argv[1], "serve-kernel") == 0)
+        return serve(argv[2], find_kernel);
+
+    fputs(usage, stderr);
+    return 2;
+}

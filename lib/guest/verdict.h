@@ -1,0 +1,17 @@
+/* What the end of QEMU means. Pure. */
+#pragma once
+
+#include "plan/outcome.h"
+
+struct qemu_ending {
+    bool booted;
+    bool asked_to_stop;
+    bool grace_ran_out;
+    char shutdown_cause[32]; /* From QMP's SHUTDOWN event; empty without one. */
+    int exit_status;
+    int signal;
+    char last_words[1024]; /* The end of QEMU's standard error. */
+};
+
+/* The result borrows from `arena`. */
+struct outcome verdict_for(const struct qemu_ending *ending, struct arena *arena);

@@ -1,0 +1,84 @@
+# One static library for each folder. A folder uses only those above it.
+
+lib_headers = include_directories('.')
+
+# Debian 12 has no llhttp library, only its C sources in the package node-llhttp.
+llhttp = dependency('libllhttp', required: false)
+if not llhttp.found()
+  llhttp_headers = include_directories('/usr/share/include/llhttp', is_system: true)
+  llhttp = declare_dependency(
+    include_directories: llhttp_headers,
+    link_with: static_library('llhttp',
+      '/usr/share/llhttp/api.c', '/usr/share/llhttp/http.c', '/usr/share/llhttp/llhttp.c',
+      include_directories: llhttp_headers,
+      c_args: '-w'))
+endif
+
+uses = [dependency('json-c'), dependency('libuv'), dependency('yaml-0.1')]
+base = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('base',
+    'base/arena.c', 'base/buffer.c', 'base/clock.c', 'base/error.c', 'base/fields.c', 'base/file.c',
+    'base/flags.c', 'base/json.c', 'base/json_scan.c', 'base/log.c', 'base/map.c', 'base/memory.c',
+    'base/quantity.c', 'base/random.c', 'base/rate.c', 'base/string_list.c', 'base/text.c',
+    'base/timer.c', 'base/yaml.c',
+    dependencies: uses))
+
+uses = [base, dependency('libcurl', version: '>= 7.85'), llhttp]
+http = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('http',
+    'http/client.c', 'http/curl_loop.c', 'http/server.c', 'http/url.c',
+    dependencies: uses))
+
+uses = [base, http, dependency('libcrypto')]
+kube = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('kube',
+    'kube/cache.c', 'kube/client.c', 'kube/condition.c', 'kube/config.c', 'kube/credentials.c',
+    'kube/event_log.c', 'kube/events.c', 'kube/exec_plugin.c', 'kube/informer.c',
+    'kube/kubeconfig.c', 'kube/leader.c', 'kube/names.c', 'kube/object.c', 'kube/resource.c',
+    'kube/workqueue.c',
+    dependencies: uses))
+
+uses = [base]
+plan = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('plan',
+    'plan/address.c', 'plan/outcome.c', 'plan/plan.c', 'plan/variable.c',
+    dependencies: uses))
+
+uses = [kube, plan]
+api = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('api',
+    'api/faults.c', 'api/gpu_claim.c', 'api/gpu_class.c', 'api/vm.c', 'api/vm_privilege.c',
+    'api/vm_size.c', 'api/vm_status.c', 'api/vm_validate.c',
+    dependencies: uses))
+
+uses = [api]
+pod = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('pod',
+    'pod/guest_plan.c', 'pod/holder_pod.c', 'pod/parts.c', 'pod/placement.c', 'pod/resolve.c',
+    'pod/resources.c', 'pod/vm_pod.c',
+    dependencies: uses))
+
+uses = [pod]
+controller = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('controller',
+    'controller/amounts.c', 'controller/claim_decide.c', 'controller/claim_reconcile.c',
+    'controller/class_reconcile.c', 'controller/controller.c', 'controller/daemon.c',
+    'controller/demand.c', 'controller/node_reconcile.c', 'controller/pass.c',
+    'controller/pod_record.c', 'controller/slots.c', 'controller/vm_decide.c',
+    'controller/vm_reconcile.c', 'controller/vm_record.c', 'controller/vm_report.c',
+    'controller/vm_run.c', 'controller/watches.c',
+    dependencies: uses))
+
+uses = [plan]
+device = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('device',
+    'device/assign.c', 'device/sysfs.c',
+    dependencies: uses))
+
+uses = [device, dependency('libmnl')]
+guest = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('guest',
+    'guest/cloud_init.c', 'guest/dhcp.c', 'guest/dhcp_server.c', 'guest/disk_image.c',
+    'guest/handoff.c', 'guest/launch.c', 'guest/link.c', 'guest/network.c', 'guest/qemu_args.c',
+    'guest/qmp.c', 'guest/storage.c', 'guest/supervisor.c', 'guest/tool.c', 'guest/verdict.c',
+    dependencies: uses))

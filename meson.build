@@ -1,0 +1,31 @@
+project('davit', 'c',
+  version: '0.1.0',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true',
+                    'b_pie=true'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DDAVIT_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wmissing-prototypes', '-fstack-protector-strong',
+  language: 'c')
+add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
+
+subdir('lib')
+
+executable('davit-controller', 'cmd/davit-controller/main.c', dependencies: controller, install: true)
+executable('davit-launcher', 'cmd/davit-launcher/main.c', dependencies: guest, install: true)
+
+# The sanitizers' runtimes cannot be linked statically.
+if get_option('b_sanitize') == 'none'
+  executable('davit-shim', 'cmd/davit-shim/main.c', 'cmd/davit-shim/serve.c',
+    include_directories: lib_headers,
+    link_args: '-static',
+    override_options: 'b_pie=false',
+    install: true)
+endif
+
+if get_option('tests')
+  subdir('test')
+endif

@@ -1,0 +1,15 @@
+{{- define "davit.selector" -}}
+app.kubernetes.io/name: davit
+app.kubernetes.io/component: controller
+{{- end }}
+
+{{- define "davit.labels" -}}
+{{ include "davit.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* Takes a list: the image's values, and the chart. */}}
+{{- define "davit.image" -}}
+{{- $image := index . 0 -}}
+{{ $image.repository }}:{{ $image.tag | default (index . 1).AppVersion }}
+{{- end }}

@@ -1,0 +1,81 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: davit-controller
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "davit.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: davit-controller
+  labels:
+    {{- include "davit.labels" . | nindent 4 }}
+rules:
+- apiGroups: [davit.dev]
+  resources: [virtualmachines]
+  verbs: [list, watch]
+# patch is for finalizers.
+- apiGroups: [davit.dev]
+  resources: [gpuclaims, gpuclasses]
+  verbs: [list, watch, patch]
+- apiGroups: [davit.dev]
+  resources: [virtualmachines/status, gpuclaims/status, gpuclasses/status]
+  verbs: [patch]
+# To set blockOwnerDeletion where OwnerReferencesPermissionEnforcement is on.
+- apiGroups: [davit.dev]
+  resources: [virtualmachines/finalizers, gpuclaims/finalizers]
+  verbs: [update]
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+{{- if .Values.gpu.enabled }}
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list, watch]
+# To advertise slots.
+- apiGroups: [""]
+  resources: [nodes/status]
+  verbs: [patch]
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: davit-controller
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "davit.labels" . | nindent 4 }}
+rules:
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [davit-controller]
+  verbs: [get, list, watch, update]
+# RBAC cannot limit creation by name.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+{{- range $kind := list "ClusterRole" "Role" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  name: davit-controller
+  {{- if eq $kind "Role" }}
+  namespace: {{ $.Release.Namespace }}
+  {{- end }}
+  labels:
+    {{- include "davit.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: davit-controller
+subjects:
+- kind: ServiceAccount
+  name: davit-controller
+  namespace: {{ $.Release.Namespace }}
+{{- end }}

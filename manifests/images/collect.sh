@@ -1,0 +1,70 @@
+#!/bin/bash
+# Gathers an image's whole file system from a Debian machine: the programs, and the libraries and
+# firmware that they load. The images have no shell and no package manager.
+# Usage: collect.sh controller|launcher BUILD_DIR ROOT
+set -euo pipefail
+
+image=$1
+build=$2
+root=$3
+PATH=/usr/sbin:/usr/bin:/sbin:/bin
+
+add_file() {
+    install -D "$1" "$root/${2:-$1}"
+}
+
+add_libraries_of() {
+    local library
+    for library in $(ldd "$1" | grep -o '/[^ ]*'); do
+        [[ -e $root/$library ]] || add_file "$library"
+    done
+}
+
+add_program() {
+    add_file "$1" "/usr/bin/$(basename "$1")"
+    add_libraries_of "$1"
+}
+
+# QEMU opens these at run time, so ldd does not list them.
+add_qemu_modules() {
+    local module
+    for module in /usr/lib/*/qemu/{accel-tcg-"$1",hw-usb-host}.so; do
+        [[ -e $module ]] || continue
+        add_file "$module"
+        add_libraries_of "$module"
+    done
+}
+
+add_firmware() {
+    local name
+    if [[ $1 == aarch64 ]]; then
+        add_file /usr/share/qemu-efi-aarch64/QEMU_EFI.fd
+        return
+    fi
+    for name in bios-256k.bin vgabios-stdvga.bin; do
+        add_file "/usr/share/seabios/$name"
+    done
+    for name in kvmvapic.bin linuxboot_dma.bin pvh.bin; do
+        add_file "/usr/share/qemu/$name"
+    done
+}
+
+case $image in
+controller)
+    add_program "$build/davit-controller"
+    ;;
+launcher)
+    machine=$(uname -m)
+    add_program "$build/davit-launcher"
+    add_file "$build/davit-shim" /usr/bin/davit-shim
+    for program in "qemu-system-$machine" qemu-img genisoimage nft; do
+        add_program "$(command -v "$program")"
+    done
+    add_qemu_modules "$machine"
+    add_firmware "$machine"
+    ;;
+*)
+    echo "collect.sh: no image is named \"$image\"" >&2
+    exit 2
+    ;;
+esac

@@ -120,7 +120,8 @@ static struct claim_decision decide_holder(const struct claim_observed *seen, st
         return decision;
 
     int64_t replace_at = holder->meta.created_at + HOLDER_RETRY_SECONDS;
-    if (holder->ended ? seen->now >= replace_at : !holder->node && seen->obstacle.reason)
+    bool is_outdated = !holder->node && !text_equal(holder->spec_hash, seen->placement);
+    if (holder->ended ? seen->now >= replace_at : is_outdated)
         return act(CLAIM_DELETE_HOLDER);
     if (holder->ended)
         decision.look_again_at = replace_at;

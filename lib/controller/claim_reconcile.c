@@ -54,11 +54,10 @@ static void update_status(struct pass *pass, const struct gpu_claim *claim,
     pass_update_status(pass, &update);
 }
 
-static void create_holder(struct pass *pass, const struct gpu_claim *claim)
+static void create_holder(struct pass *pass, const struct gpu_claim *claim,
+                          const struct gpu_class *class)
 {
-    const struct controller *controller = pass->controller;
-    const struct gpu_class *class = gpu_catalog_find(&controller->catalog, claim->class_name);
-    CLEANUP(json) json_object *pod = holder_pod_build(claim, class, &controller->settings);
+    CLEANUP(json) json_object *pod = holder_pod_build(claim, class, &pass->controller->settings);
 
     pass_create_pod(pass, pod);
 }
@@ -76,11 +75,14 @@ void claim_reconcile(struct pass *pass)
 
     const struct claim_attachment *attached = &claim->status.attached;
     const char *holder_name = holder_pod_name(&claim->meta, &arena);
+    const struct gpu_class *class = gpu_catalog_find(&controller->catalog, claim->class_name);
+    const struct obstacle obstacle = find_obstacle(controller, claim, &arena);
     const struct claim_observed seen = {
         .claim = claim,
         .holder = kube_cache_find(controller->pods.cache, claim->meta.namespace, holder_name),
         .attached_pod = observe_attached_pod(pass, claim, &arena),
-        .obstacle = find_obstacle(controller, claim, &arena),
+        .obstacle = obstacle,
+        .placement = obstacle.reason ? NULL : holder_placement_hash(claim, class, &arena),
         .refusal = pass->refusal,
         .now = clock_wall_seconds(),
     };
@@ -96,7 +98,7 @@ void claim_reconcile(struct pass *pass)
                            decision.action == CLAIM_ADD_FINALIZER);
         break;
     case CLAIM_CREATE_HOLDER:
-        create_holder(pass, claim);
+        create_holder(pass, claim, class);
         break;
     case CLAIM_DELETE_HOLDER:
         pass_delete_pod(pass, seen.holder, true);

@@ -27,6 +27,16 @@ static void read_gates(json_object *spec, struct pod_record *pod)
         pod->other_gates = arena_strdup(&pod->meta.arena, json_text(others));
 }
 
+/* Its thoughts on preemption double the length, and say nothing that a user can act on. */
+static const char *without_preemption(const char *message, struct arena *arena)
+{
+    const char *tail = strstr(message, " no new claims to deallocate");
+
+    if (!tail)
+        tail = strstr(message, " preemption: ");
+    return tail ? arena_strndup(arena, message, (size_t)(tail - message)) : message;
+}
+
 /* The scheduler speaks of slots, which users never asked for. */
 static struct obstacle explain_unschedulable(const char *message, struct arena *arena)
 {
@@ -63,7 +73,7 @@ static void read_scheduling_wait(json_object *status, struct pod_record *pod)
             "SchedulingGated",
             arena_printf(arena, "The pod waits for the scheduling gates %s.", pod->other_gates)};
     else if (message && !text_equal(jget_str(scheduled, "reason"), "SchedulingGated"))
-        pod->wait = explain_unschedulable(message, arena);
+        pod->wait = explain_unschedulable(without_preemption(message, arena), arena);
 }
 
 static void read_container_wait(json_object *statuses, struct pod_record *pod)

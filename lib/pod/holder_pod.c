@@ -39,11 +39,9 @@ static json_object *holder_container(const struct gpu_claim *claim, const struct
                 {"securityContext", locked_down_context(NOBODY, NULL)});
 }
 
-json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_class *class,
-                              const struct pod_settings *settings)
+/* The part of the pod's spec that says where it may go. */
+static json_object *placement_rules(const struct gpu_claim *claim, const struct gpu_class *class)
 {
-    CLEANUP(arena) struct arena arena = {0};
-    json_object *spec = json_object_new_object();
     json_object *affinity = affinity_from_text(claim->affinity);
     json_object *tolerations = tolerations_new();
 
@@ -53,14 +51,30 @@ json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_cl
     tolerations_add(tolerations, class->tolerations);
     tolerations_add(tolerations, claim->tolerations);
 
+    return JOBJ({"nodeSelector", json_from_text(claim->node_selector)},
+                {"affinity", jnonempty(affinity)}, {"tolerations", tolerations});
+}
+
+const char *holder_placement_hash(const struct gpu_claim *claim, const struct gpu_class *class,
+                                  struct arena *arena)
+{
+    CLEANUP(json) json_object *rules = placement_rules(claim, class);
+
+    return arena_printf(arena, "%016" PRIx64, text_hash(json_text(rules)));
+}
+
+json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_class *class,
+                              const struct pod_settings *settings)
+{
+    CLEANUP(arena) struct arena arena = {0};
+    json_object *spec = placement_rules(claim, class);
+    const char *label = kube_fit_name(claim->meta.name, KUBE_LABEL_MAX, &arena);
+    const char *hash = holder_placement_hash(claim, class, &arena);
+
     jset(spec, "containers", JARR(holder_container(claim, class, settings, &arena)));
     jset(spec, "priorityClassName", jstr(HOLDER_PRIORITY_CLASS));
     jset(spec, "terminationGracePeriodSeconds", jint(1));
-    jset(spec, "nodeSelector", json_from_text(claim->node_selector));
-    jset(spec, "affinity", jnonempty(affinity));
-    jset(spec, "tolerations", tolerations);
 
-    const char *label = kube_fit_name(claim->meta.name, KUBE_LABEL_MAX, &arena);
     return pod_new(holder_pod_name(&claim->meta, &arena), &gpu_claim_resource, &claim->meta,
-                   JOBJ({LABEL_CLAIM, jstr(label)}), NULL, spec);
+                   JOBJ({LABEL_CLAIM, jstr(label)}), JOBJ({ANNOTATION_SPEC_HASH, jstr(hash)}), spec);
 }

@@ -11,6 +11,10 @@
  * The arena owns it. */
 const char *holder_pod_name(const struct kube_object *claim, struct arena *arena);
 
+/* Changes when a new holder would be placed by other rules. The arena owns it. */
+const char *holder_placement_hash(const struct gpu_claim *claim, const struct gpu_class *class,
+                                  struct arena *arena);
+
 /* The caller owns the result. */
 json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_class *class,
                               const struct pod_settings *settings);

@@ -1,0 +1,83 @@
+# A thin front for meson, the rig and the linters. `make help` lists the targets.
+
+PYTHON ?= /usr/bin/python3
+ENGINE ?= $(firstword $(shell command -v podman buildah docker))
+REGISTRY ?= localhost
+TAG ?= $(shell sed -n 's/^appVersion: //p' manifests/chart/Chart.yaml)
+
+PACKAGES := test/rig/packages.sh
+RIG := test/rig/rig
+SANITIZED := build/sanitized
+PYTEST := $(PYTHON) -B -m pytest
+RENDER := $(RIG) helm template davit manifests/chart --namespace davit-system \
+	--kube-version 1.34.0 --set createNamespace=true
+
+C_SOURCES = $(shell find cmd lib test -name '*.c')
+C_HEADERS = $(shell find cmd lib test -name '*.h')
+SCRIPTS := .ci/run manifests/images/collect.sh $(PACKAGES) $(RIG) test/rig/guest-init
+
+.NOTPARALLEL:
+.PHONY: all sanitized rig-packages demo down test test-unit test-integration test-e2e lint format \
+	manifests images clean help
+
+all: ## Build the programs into build/
+	@$(PACKAGES) build
+	@test -e build/build.ninja || meson setup build
+	meson compile -C build
+
+sanitized:
+	@$(PACKAGES) build test
+	@test -e $(SANITIZED)/build.ninja || meson setup $(SANITIZED) -Dtests=true -Dbuildtype=debug \
+		-Db_sanitize=address,undefined -Dc_args=-fno-sanitize-recover=all
+	meson compile -C $(SANITIZED)
+
+rig-packages:
+	@test "$$(id -u)" = 0 || { echo "The rig needs root for namespaces and mounts; use sudo." >&2; exit 1; }
+	@$(PACKAGES) build launcher rig
+
+demo: rig-packages all ## Start a cluster on this machine and run a VM with a held GPU
+	@$(RIG) demo
+
+down: ## Remove that cluster
+	@$(RIG) down
+
+test: rig-packages test-unit test-integration test-e2e ## Run every test
+
+test-unit: sanitized ## Unit tests, under ASan and UBSan
+	$(SANITIZED)/test/unit-tests
+
+test-integration: rig-packages all sanitized ## Tests on a real API server, scheduler and QEMU
+	$(PYTEST) test/integration
+
+test-e2e: rig-packages all ## Tests on real nodes, with real guests
+	@$(PACKAGES) test
+	$(PYTEST) test/e2e
+
+lint: sanitized ## Run the linters, and check that install.yaml matches the chart
+	@$(PACKAGES) lint
+	@clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
+	@echo $(C_SOURCES) | xargs -n 8 -P "$$(nproc)" clang-tidy --quiet -p $(SANITIZED)
+	shellcheck $(SCRIPTS)
+	$(PYTHON) -m flake8 test
+	$(PYTHON) -m mypy
+	$(RENDER) | diff --unified manifests/install.yaml -
+
+format: ## Format the C code
+	clang-format -i $(C_SOURCES) $(C_HEADERS)
+
+manifests: ## Render manifests/install.yaml from the chart
+	$(RENDER) >manifests/install.yaml.new
+	mv manifests/install.yaml.new manifests/install.yaml
+
+images: ## Build both images as REGISTRY/davit-NAME:TAG
+	@test -n "$(ENGINE)" || { echo "This needs podman, buildah or docker." >&2; exit 1; }
+	for name in controller launcher; do \
+		$(ENGINE) build $(BUILD_FLAGS) --file manifests/images/Containerfile --target $$name \
+			--tag $(REGISTRY)/davit-$$name:$(TAG) . || exit; \
+	done
+
+clean: down ## Remove build/; downloads stay in .cache/
+	rm -rf build
+
+help:
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1\t/p' Makefile | expand -t 20

@@ -1,0 +1,1 @@
+"""A real Kubernetes cluster in private namespaces on one machine."""

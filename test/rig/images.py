@@ -1,0 +1,85 @@
+"""Builds the rig's images as archives, with no registry and no container engine."""
+
+import hashlib
+import json
+import re
+import shutil
+import tarfile
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from . import guest
+from .system import BUILD, IMAGES, REPO, run
+
+PAUSE_IMAGE = "localhost/davit-test-pause:1"
+KUBEVIRT_DISK_OWNER = 107
+
+
+def write_archive(root: Path, reference: str, entrypoint: list[str]) -> None:
+    layer = root.with_name("layer.tar")
+    with tarfile.open(layer, "w") as archive:
+        archive.add(root, ".")
+
+    digest = hashlib.sha256(layer.read_bytes()).hexdigest()
+    config = {
+        "architecture": "amd64",
+        "os": "linux",
+        "config": {"Env": ["PATH=/usr/bin"], "Entrypoint": entrypoint},
+        "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest}"]},
+    }
+    manifest = [{"Config": "config.json", "RepoTags": [reference], "Layers": [layer.name]}]
+    root.with_name("config.json").write_text(json.dumps(config))
+    root.with_name("manifest.json").write_text(json.dumps(manifest))
+
+    with tarfile.open(IMAGES / (re.split("[/:]", reference)[1] + ".tar"), "w") as archive:
+        for name in ("manifest.json", "config.json", layer.name):
+            archive.add(root.with_name(name), name)
+
+
+@contextmanager
+def image(reference: str, *entrypoint: str) -> Iterator[Path]:
+    """Yields an empty root to fill."""
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        root = Path(folder) / "root"
+        root.mkdir()
+        yield root
+        write_archive(root, reference, list(entrypoint))
+
+
+def build_davit() -> None:
+    version = run(BUILD / "davit-controller", "--version").strip()
+    for name in ("controller", "launcher"):
+        with image(f"localhost/davit-{name}:{version}", f"/usr/bin/davit-{name}") as root:
+            run(REPO / "manifests/images/collect.sh", name, BUILD, root)
+    with image(PAUSE_IMAGE, "/davit-shim", "sleep") as root:
+        shutil.copy(BUILD / "davit-shim", root)
+
+
+def build_guests(folder: Path) -> None:
+    guest.build_kernel(folder)
+    guest.build_disks(folder)
+
+    with image("localhost/davit-test-kernel:1") as root:
+        shutil.copy(folder / "vmlinux", root)
+        shutil.copy(folder / "initrd", root)
+
+    # Virtink's layout.
+    with image("localhost/davit-test-disk:1") as root:
+        shutil.copy(folder / "disk.raw", root / "disk")
+
+    # KubeVirt's layout.
+    with image("localhost/davit-test-disk-folder:1") as root:
+        (root / "disk").mkdir()
+        disk = Path(shutil.copy(folder / "disk.qcow2", root / "disk"))
+        shutil.chown(disk, KUBEVIRT_DISK_OWNER, KUBEVIRT_DISK_OWNER)
+        disk.chmod(0o440)
+
+
+def build_all() -> None:
+    shutil.rmtree(IMAGES, ignore_errors=True)
+    IMAGES.mkdir()
+    build_davit()
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        build_guests(Path(folder))

@@ -1,0 +1,133 @@
+"""One node: containerd, the kubelet and kube-proxy, in namespaces of their own."""
+
+import json
+import resource
+import sys
+from pathlib import Path
+
+from . import cgroups
+from .images import PAUSE_IMAGE
+from .layout import POD_RANGE, SERVICE_RANGE, Node, Rig
+from .namespaces import NEW_CGROUP, NEW_HOSTNAME, NEW_MOUNTS, enter, unshare
+from .system import IMAGES, run, start, succeeds, wait_for
+
+CONTAINERD_CONFIG = f"""
+version = 2
+disabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.snapshotter.v1.aufs"]
+
+[plugins."io.containerd.grpc.v1.cri"]
+sandbox_image = "{PAUSE_IMAGE}"
+disable_apparmor = true
+# Lowering the score needs CAP_SYS_RESOURCE, which a sandboxed machine may lack.
+restrict_oom_score_adj = true
+
+[plugins."io.containerd.grpc.v1.cri".cni]
+bin_dir = "/usr/lib/cni"
+conf_dir = "/run/cni.d"
+"""
+
+
+def mount_private_folders(rig: Rig, node: Node) -> None:
+    """Every program can then keep its default paths."""
+    run("mount", "-t", "tmpfs", "run", "/run")
+    for name in ("lib", "log"):
+        folder = rig.state / node.name / name
+        folder.mkdir(parents=True)
+        run("mount", "--bind", folder, f"/var/{name}")
+    run("mount", "--make-rshared", "/")
+
+
+def configure_network(rig: Rig, node: Node) -> None:
+    run("ip", "link", "set", "lo", "up")
+    run("ip", "link", "set", "eth0", "up")
+    run("ip", "address", "add", f"{node.address}/24", "dev", "eth0")
+    run("ip", "route", "add", SERVICE_RANGE, "dev", "eth0")
+    for other in rig.nodes:
+        if other != node:
+            run("ip", "route", "add", other.pod_range, "via", other.address)
+    Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
+
+    bridge = {
+        "type": "bridge",
+        "isDefaultGateway": True,
+        "hairpinMode": True,
+        "ipam": {"type": "host-local", "subnet": node.pod_range},
+    }
+    Path("/run/cni.d").mkdir()
+    Path("/run/cni.d/rig.conflist").write_text(
+        json.dumps({"cniVersion": "0.4.0", "name": "rig", "plugins": [bridge]})
+    )
+
+
+def start_containerd(rig: Rig, node: Node) -> None:
+    Path("/run/containerd.toml").write_text(CONTAINERD_CONFIG)
+    start(rig.logs / f"{node.name}-containerd.log", "containerd", "--config=/run/containerd.toml")
+    wait_for("containerd", lambda: succeeds("ctr", "version"))
+    for archive in sorted(IMAGES.glob("*.tar")):
+        run("ctr", "--namespace=k8s.io", "images", "import", archive)
+
+
+def start_kubelet(rig: Rig, node: Node) -> None:
+    config = {
+        "apiVersion": "kubelet.config.k8s.io/v1beta1",
+        "kind": "KubeletConfiguration",
+        "containerRuntimeEndpoint": "unix:///run/containerd/containerd.sock",
+        "authentication": {"x509": {"clientCAFile": str(rig.ca)}},
+        "tlsCertFile": str(rig.certificate(node.name)),
+        "tlsPrivateKeyFile": str(rig.key(node.name)),
+        "cgroupDriver": "cgroupfs",
+        "failSwapOn": False,
+        "protectKernelDefaults": True,
+        "oomScoreAdj": 0,
+        "maxOpenFiles": resource.getrlimit(resource.RLIMIT_NOFILE)[1],
+        "resolvConf": "",
+        "volumePluginDir": "/run/flex",
+        # However full the machine's disk is: a collected image could not be pulled again.
+        "evictionHard": {"memory.available": "100Mi"},
+        "imageGCHighThresholdPercent": 100,
+    }
+    Path("/run/kubelet.json").write_text(json.dumps(config))
+    start(
+        rig.logs / f"{node.name}-kubelet.log",
+        "kubelet",
+        "--config=/run/kubelet.json",
+        f"--kubeconfig={rig.kubeconfig(node.name)}",
+        f"--node-ip={node.address}",
+    )
+
+
+def start_proxy(rig: Rig, node: Node) -> None:
+    """The zeros keep it from changing the machine's connection tracking."""
+    start(
+        rig.logs / f"{node.name}-kube-proxy.log",
+        "kube-proxy",
+        f"--kubeconfig={rig.kubeconfig('kube-proxy')}",
+        f"--cluster-cidr={POD_RANGE}",
+        "--conntrack-max-per-core=0",
+        "--conntrack-tcp-timeout-established=0",
+        "--conntrack-tcp-timeout-close-wait=0",
+        "--oom-score-adj=0",
+    )
+
+
+def enter_namespaces(node: Node) -> None:
+    cgroups.join(cgroups.plan(node.name))
+    with open(f"/run/netns/{node.name}") as network:
+        enter(network.fileno())
+    unshare(NEW_MOUNTS | NEW_HOSTNAME | NEW_CGROUP)
+    run("mount", "--make-rprivate", "/")
+
+
+def main(rig: Rig, node: Node) -> None:
+    enter_namespaces(node)
+    cgroups.mount_own_root()
+    mount_private_folders(rig, node)
+    run("hostname", node.name)
+    configure_network(rig, node)
+    start_containerd(rig, node)
+    start_kubelet(rig, node)
+    start_proxy(rig, node)
+
+
+if __name__ == "__main__":
+    main(Rig(sys.argv[1], int(sys.argv[2])), Node(int(sys.argv[3])))

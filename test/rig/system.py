@@ -1,0 +1,71 @@
+"""Places, processes and waiting."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+REPO = Path(__file__).resolve().parents[2]
+BUILD = REPO / "build"
+CACHE = REPO / ".cache"  # Downloads, which outlive `make clean`.
+TOOLS = CACHE / "bin"
+IMAGES = BUILD / "images"
+RIGS = BUILD / "rigs"
+LOGS = BUILD / "logs"
+SEARCH_PATH = f"{TOOLS}:/usr/sbin:/usr/bin:/sbin:/bin"
+
+Argument = str | Path
+T = TypeVar("T")
+
+
+class RigError(Exception):
+    """A failure that the user can act on."""
+
+
+def run(*command: Argument, stdin: str | None = None, cwd: Path | None = None) -> str:
+    """Returns the command's output, and raises with its errors if it fails."""
+    result = subprocess.run(
+        command,
+        input=stdin or "",
+        cwd=cwd,
+        env={**os.environ, "PATH": SEARCH_PATH},
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    if result.returncode != 0:
+        words = " ".join(str(word) for word in command)
+        raise RigError(f"`{words}` failed: {result.stderr.strip() or result.stdout.strip()}")
+    return result.stdout
+
+
+def succeeds(*command: Argument) -> bool:
+    try:
+        run(*command)
+    except RigError:
+        return False
+    return True
+
+
+def start(log: Path, *command: Argument) -> "subprocess.Popen[bytes]":
+    with log.open("ab") as output:
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+
+
+def wait_for(what: str, probe: Callable[[], T | None], seconds: float = 120) -> T:
+    """Returns the probe's first true result."""
+    deadline = time.monotonic() + seconds
+    while True:
+        result = probe()
+        if result:
+            return result
+        if time.monotonic() > deadline:
+            raise RigError(f"gave up after {seconds:g} s of waiting for {what}")
+        time.sleep(0.1)
+
+
+def require_root() -> None:
+    if os.geteuid() != 0:
+        raise RigError("it needs root to make namespaces, cgroups and mounts; run it with sudo")

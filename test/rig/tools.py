@@ -1,0 +1,150 @@
+"""Finds or fetches the programs that the rig runs, and links them into one folder."""
+
+import hashlib
+import re
+import shutil
+import sys
+import tarfile
+import tempfile
+import urllib.request
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .system import CACHE, TOOLS, RigError, run, succeeds
+
+KUBERNETES_VERSION = "1.34.3"
+HELM_VERSION = "3.19.0"
+
+
+def download(url: str, checksum_suffix: str, target: Path) -> None:
+    try:
+        with urllib.request.urlopen(url + checksum_suffix, timeout=60) as response:
+            expected = response.read().split()[0].decode()
+        with urllib.request.urlopen(url, timeout=60) as response:
+            content = response.read()
+    except OSError as error:
+        raise RigError(f"cannot download {url}: {error}") from error
+    if hashlib.sha256(content).hexdigest() != expected:
+        raise RigError(f"{url} does not match its checksum")
+    target.write_bytes(content)
+
+
+def download_kubernetes(program: str, target: Path) -> None:
+    release = f"https://dl.k8s.io/release/v{KUBERNETES_VERSION}/bin/linux/amd64"
+    download(f"{release}/{program}", ".sha256", target)
+
+
+def download_helm(program: str, target: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        archive = Path(folder) / "helm.tar.gz"
+        url = f"https://get.helm.sh/helm-v{HELM_VERSION}-linux-amd64.tar.gz"
+        download(url, ".sha256sum", archive)
+        with tarfile.open(archive) as members:
+            content = members.extractfile(f"linux-amd64/{program}")
+            assert content
+            target.write_bytes(content.read())
+
+
+@dataclass(frozen=True)
+class Suite:
+    name: str
+    programs: tuple[str, ...]
+    version_command: tuple[str, ...]
+    version_pattern: str
+    conda_packages: tuple[str, ...]
+    download: Callable[[str, Path], None]
+
+
+KUBERNETES = Suite(
+    name="kubernetes",
+    programs=(
+        "kube-apiserver",
+        "kube-controller-manager",
+        "kube-scheduler",
+        "kube-proxy",
+        "kubelet",
+        "kubectl",
+    ),
+    version_command=("--version",),
+    version_pattern=r"v1\.34\.",
+    conda_packages=("kubernetes-server=1.34", "kubernetes-node=1.34", "kubernetes-client=1.34"),
+    download=download_kubernetes,
+)
+HELM = Suite(
+    name="helm",
+    programs=("helm",),
+    version_command=("version",),
+    version_pattern=r'Version:"v3\.',
+    conda_packages=("kubernetes-helm=3",),
+    download=download_helm,
+)
+
+
+def link(program: Path) -> None:
+    TOOLS.mkdir(parents=True, exist_ok=True)
+    (TOOLS / program.name).unlink(missing_ok=True)
+    (TOOLS / program.name).symlink_to(program.resolve())
+
+
+def find_on_path(suite: Suite) -> list[Path] | None:
+    found = [Path(path) for name in suite.programs if (path := shutil.which(name))]
+    if len(found) < len(suite.programs):
+        return None
+    return found if re.search(suite.version_pattern, run(found[0], *suite.version_command)) else None
+
+
+def fetch(suite: Suite) -> list[Path]:
+    prefix = CACHE / suite.name
+    programs = [prefix / "bin" / name for name in suite.programs]
+    conda = shutil.which("micromamba") or shutil.which("conda")
+
+    shutil.rmtree(prefix, ignore_errors=True)
+    if conda:
+        print(f"Installing {suite.name} from conda-forge", file=sys.stderr)
+        channel = ["--override-channels", "--channel", "conda-forge"]
+        run(conda, "create", "--yes", "--prefix", prefix, *channel, *suite.conda_packages)
+        return programs
+
+    print(f"Downloading the official release of {suite.name}", file=sys.stderr)
+    (prefix / "bin").mkdir(parents=True)
+    for program in programs:
+        suite.download(program.name, program)
+        program.chmod(0o755)
+    return programs
+
+
+def ensure_suite(suite: Suite) -> None:
+    if all((TOOLS / name).exists() for name in suite.programs):
+        return
+    for program in find_on_path(suite) or fetch(suite):
+        link(program)
+
+
+def unpack_package(package: str) -> Path:
+    """Unpacks without installing, which would start a service or change the host's boot menu."""
+    target = CACHE / "packages" / package
+    if target.exists():
+        return target
+
+    print(f"Unpacking {package}", file=sys.stderr)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent) as name:
+        folder = Path(name)
+        if not succeeds("apt-get", "download", "--print-uris", package):
+            succeeds("apt-get", "update")
+
+        # The kernel's package is only a pointer to the current version's.
+        pointer = re.search(r"Depends: (linux-image-\S+)", run("apt-cache", "depends", package))
+        run("apt-get", "download", pointer[1] if pointer else package, cwd=folder)
+        run("dpkg-deb", "--extract", next(folder.glob("*.deb")), folder / "files")
+        (folder / "files").rename(target)
+    return target
+
+
+def ensure_all() -> None:
+    ensure_suite(KUBERNETES)
+    ensure_suite(HELM)
+    for package in ("etcd-server", "containerd"):
+        for program in (unpack_package(package) / "usr/bin").iterdir():
+            link(program)

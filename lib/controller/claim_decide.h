@@ -21,7 +21,7 @@ struct claim_observed {
     const struct pod_record *holder; /* Whichever has the holder's name, or NULL. */
     enum attached_pod_state attached_pod;
     struct obstacle obstacle; /* What rules out a new holder. */
-    const char *placement; /* The hash that a new holder would have, if there can be one. */
+    const char *placement;    /* The hash that a new holder would have, if there can be one. */
     const char *refusal;      /* Why the API server has just refused one. */
     int64_t now;
 };

@@ -119,6 +119,11 @@ static int resolve_pem(struct kube_secret *secret, const char *key, const char *
 
 static int resolve_server(const char *tls_name, struct kube_config *config, struct error *err)
 {
+    if (text_empty(config->server)) {
+        error_fill(err, -EINVAL, "must not be empty");
+        return error_under(err, "server");
+    }
+
     const char *scheme = strstr(config->server, "://") ? "" : "https://";
     CLEANUP(heap) char *server = xasprintf("%s%s", scheme, config->server);
 

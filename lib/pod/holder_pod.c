@@ -76,5 +76,6 @@ json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_cl
     jset(spec, "terminationGracePeriodSeconds", jint(1));
 
     return pod_new(holder_pod_name(&claim->meta, &arena), &gpu_claim_resource, &claim->meta,
-                   JOBJ({LABEL_CLAIM, jstr(label)}), JOBJ({ANNOTATION_SPEC_HASH, jstr(hash)}), spec);
+                   JOBJ({LABEL_CLAIM, jstr(label)}), JOBJ({ANNOTATION_SPEC_HASH, jstr(hash)}),
+                   spec);
 }

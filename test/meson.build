@@ -1,0 +1,11 @@
+executable('unit-tests',
+  'unit/main.c', 'unit/support.c',
+  'unit/base_test.c', 'unit/json_test.c', 'unit/quantity_test.c', 'unit/yaml_test.c',
+  'unit/cache_test.c', 'unit/event_log_test.c', 'unit/kubeconfig_test.c', 'unit/workqueue_test.c',
+  'unit/vm_validate_test.c', 'unit/resources_test.c', 'unit/golden_test.c',
+  'unit/vm_decide_test.c', 'unit/claim_decide_test.c', 'unit/slots_test.c',
+  'unit/device_test.c', 'unit/dhcp_test.c', 'unit/guest_test.c',
+  c_args: '-DTEST_DIR="@0@"'.format(meson.current_source_dir() / 'unit'),
+  dependencies: [controller, guest, dependency('check')])
+
+executable('informer-driver', 'integration/informer_driver.c', dependencies: kube)

@@ -1,0 +1,7 @@
+kind: VirtualMachine
+metadata:
+  name: minimal
+  namespace: team
+  uid: 0b0e5c1e-6a52-4c57-9d0c-3f1f6f0a7a01
+spec:
+  instance: {}

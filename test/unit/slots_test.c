@@ -1,0 +1,53 @@
+#include "controller/slots.h"
+#include "support.h"
+
+static const struct {
+    const char *name;
+    int64_t gpus;
+    struct gpu_demand bound;
+    struct gpu_demand unbound;
+    int64_t slots;
+    int64_t held;
+    int64_t free;
+} nodes[] = {
+    {"idle", 4, {0}, {0}, 4, 0, 4},
+    {"one used and one held", 4, {.gpus = 1, .slots = 2}, {0}, 4, 1, 2},
+    {"a pod older than the class", 4, {.gpus = 1, .uncovered = 1}, {0}, 3, 0, 3},
+    {"such a pod still pending", 4, {0}, {.gpus = 3, .uncovered = 3}, 1, 0, 4},
+    {"waiting pods with slots", 4, {0}, {.gpus = 3, .slots = 3}, 4, 0, 4},
+    {"the plugin is down", 0, {.gpus = 1, .slots = 2}, {0}, 2, 1, 0},
+    {"more old pods than GPUs", 1, {0}, {.gpus = 9, .uncovered = 9}, 0, 0, 1},
+};
+
+TABLE_TEST(slots_follow_the_gpus, nodes)
+{
+    struct gpu_class_status status = {0};
+
+    gpu_class_count_node(&status, nodes[_i].gpus, nodes[_i].bound);
+    ck_assert_int_eq(slots_to_offer(nodes[_i].gpus, nodes[_i].bound, nodes[_i].unbound),
+                     nodes[_i].slots);
+    ck_assert_int_eq(status.held, nodes[_i].held);
+    ck_assert_int_eq(status.free, nodes[_i].free);
+}
+
+#define ASKS(count) "resources: {requests: {cpu: 1, a.com/gpu: " #count "}}"
+
+static const struct {
+    const char *spec;
+    int64_t count;
+} pods[] = {
+    {"containers: [{" ASKS(1) "}, {" ASKS(2) "}]", 3},
+    {"initContainers: [{" ASKS(4) "}], containers: [{" ASKS(1) "}]", 4},
+    {"initContainers: [{restartPolicy: Always, " ASKS(1) "}], containers: [{" ASKS(1) "}]", 2},
+    {"initContainers: [{restartPolicy: Always, " ASKS(1) "}, {" ASKS(2) "}]", 3},
+    {"containers: [{" ASKS(8Ei) "}, {" ASKS(8Ei) "}]", INT32_MAX},
+};
+
+TABLE_TEST(pods_are_counted_as_the_scheduler_does, pods)
+{
+    json_object *spec = yaml(arena_printf(&test_arena, "{%s}", pods[_i].spec));
+    struct amounts amounts = amounts_from_pod_spec(spec, &test_arena);
+
+    ck_assert_uint_eq(amounts.len, 1);
+    ck_assert_int_eq(amounts_count(amounts, "a.com/gpu"), pods[_i].count);
+}

@@ -1,0 +1,123 @@
+#include "support.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/yaml.h"
+
+struct arena test_arena;
+static json_object *kept;
+static struct kube_object *records[64];
+static size_t record_count;
+static char *temp_folder;
+
+json_object *keep(json_object *value)
+{
+    if (!kept)
+        kept = json_object_new_array();
+    jappend(kept, value);
+    return value;
+}
+
+json_object *yaml_documents(const char *text)
+{
+    json_object *documents = NULL;
+    struct error err;
+
+    if (yaml_read_documents(text, strlen(text), &documents, &err) < 0)
+        ck_abort_msg("%s in %s", error_text(&err), text);
+    return keep(documents);
+}
+
+json_object *yaml(const char *text)
+{
+    return json_object_array_get_idx(yaml_documents(text), 0);
+}
+
+void *record_of(json_object *json, size_t size)
+{
+    ck_assert_uint_lt(record_count, ARRAY_LEN(records));
+    records[record_count] = kube_object_new(json, size);
+    return records[record_count++];
+}
+
+const char *temp_file(const char *name, const char *text)
+{
+    struct error err;
+
+    if (!temp_folder)
+        temp_folder = mkdtemp(arena_strdup(&test_arena, "/tmp/davit-test-XXXXXX"));
+    ck_assert_ptr_nonnull(temp_folder);
+
+    char *path = arena_printf(&test_arena, "%s/%s", temp_folder, name);
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/'))
+        mkdir(arena_strndup(&test_arena, path, (size_t)(slash - path)), 0700);
+    if (text)
+        ck_assert_int_eq(file_write(path, text, &err), 0);
+    return path;
+}
+
+static const struct gpu_claim *find_claim(const struct vm *vm, const char *name, void *userdata)
+{
+    const struct scene *scene = userdata;
+
+    (void)vm;
+    for (size_t i = 0; i < ARRAY_LEN(scene->claims) && scene->claims[i]; i++) {
+        if (text_equal(scene->claims[i]->meta.name, name))
+            return scene->claims[i];
+    }
+    return NULL;
+}
+
+struct scene *scene_resolve(json_object *documents, bool emulation)
+{
+    struct scene *scene = ARENA_NEW(&test_arena, struct scene);
+    const struct resolve_context context = {&scene->settings, &scene->catalog, find_claim, scene};
+    size_t claim_count = 0;
+    struct error err;
+
+    scene->settings = (struct pod_settings){"example.com/launcher:1", 10000, emulation, true};
+    scene->catalog.classes = arena_alloc(&test_arena, jlen(documents), sizeof(void *));
+
+    JSON_FOREACH(document, documents) {
+        const char *kind = text_or(jget_str(document, "kind"), "VirtualMachine");
+
+        if (text_equal(kind, "GPUClass")) {
+            struct gpu_class *class = record_of(document, sizeof(*class));
+            gpu_class_decode(document, class);
+            scene->catalog.classes[scene->catalog.len++] = class;
+        } else if (text_equal(kind, "GPUClaim")) {
+            struct gpu_claim *claim = record_of(document, sizeof(*claim));
+            gpu_claim_decode(document, claim);
+            scene->claims[claim_count++] = claim;
+        } else if (text_equal(kind, "VirtualMachine")) {
+            const struct kube_object *meta = record_of(document, sizeof(*meta));
+            if (vm_decode(document, meta, &scene->vm, &test_arena, &err) < 0)
+                scene->obstacle =
+                    (struct obstacle){"InvalidSpec", arena_strdup(&test_arena, error_text(&err))};
+            else
+                scene->obstacle = vm_resolve(&scene->vm, &context, &scene->resolved, &test_arena);
+        }
+    }
+    return scene;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status;
+    (void)type;
+    (void)walk;
+    return remove(path);
+}
+
+void test_teardown(void)
+{
+    if (temp_folder)
+        nftw(STEAL(temp_folder), remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    while (record_count > 0)
+        kube_object_free(records[--record_count]);
+    json_object_put(STEAL(kept));
+    arena_cleanup(&test_arena);
+}

@@ -1,0 +1,112 @@
+#include "kube/workqueue.h"
+#include "support.h"
+
+#define HOUR_MS INT64_C(3600000)
+
+struct bench {
+    struct workqueue *queue;
+    struct work *started[8];
+    size_t start_count;
+};
+
+static void on_run(struct work *work, void *userdata)
+{
+    struct bench *bench = userdata;
+
+    bench->started[bench->start_count++] = work;
+}
+
+static void bench_start(struct bench *bench, size_t max_running)
+{
+    const struct workqueue_options options = {max_running, HOUR_MS, on_run, bench};
+
+    bench->queue = workqueue_new(uv_default_loop(), &options);
+    workqueue_set_paused(bench->queue, false);
+}
+
+static void bench_cleanup(struct bench *bench)
+{
+    workqueue_free(bench->queue);
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+}
+
+/* Runs until no timer is left, and returns how many runs have begun. */
+static size_t settle(struct bench *bench)
+{
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    return bench->start_count;
+}
+
+TEST(a_key_never_runs_twice_at_once)
+{
+    CLEANUP(bench) struct bench bench = {0};
+
+    bench_start(&bench, 4);
+    workqueue_add(bench.queue, "a");
+    workqueue_add(bench.queue, "a");
+    ck_assert_uint_eq(settle(&bench), 1);
+
+    workqueue_add(bench.queue, "a");
+    workqueue_add(bench.queue, "a");
+    ck_assert_uint_eq(settle(&bench), 1);
+
+    work_done(bench.started[0], WORK_NOT_AGAIN);
+    ck_assert_uint_eq(settle(&bench), 2);
+    work_done(bench.started[1], WORK_NOT_AGAIN);
+    ck_assert_uint_eq(settle(&bench), 2);
+}
+
+TEST(many_keys_run_at_once_up_to_the_limit)
+{
+    CLEANUP(bench) struct bench bench = {0};
+
+    bench_start(&bench, 2);
+    workqueue_add(bench.queue, "a");
+    workqueue_add(bench.queue, "b");
+    workqueue_add(bench.queue, "c");
+    ck_assert_uint_eq(settle(&bench), 2);
+
+    work_done(bench.started[1], WORK_NOT_AGAIN);
+    ck_assert_uint_eq(settle(&bench), 3);
+    ck_assert_str_eq(work_key(bench.started[2]), "c");
+}
+
+TEST(a_paused_queue_only_collects)
+{
+    CLEANUP(bench) struct bench bench = {0};
+
+    bench_start(&bench, 2);
+    workqueue_set_paused(bench.queue, true);
+    workqueue_add(bench.queue, "a");
+    ck_assert_uint_eq(settle(&bench), 0);
+    workqueue_set_paused(bench.queue, false);
+    ck_assert_uint_eq(settle(&bench), 1);
+}
+
+/* If the hour won, this would hang. */
+TEST(the_earlier_delay_stands)
+{
+    CLEANUP(bench) struct bench bench = {0};
+
+    bench_start(&bench, 2);
+    workqueue_add_after(bench.queue, "a", HOUR_MS);
+    workqueue_add_after(bench.queue, "a", 1);
+    workqueue_add_after(bench.queue, "a", HOUR_MS);
+    ck_assert_uint_eq(settle(&bench), 1);
+}
+
+TEST(retries_back_off)
+{
+    CLEANUP(bench) struct bench bench = {0};
+
+    bench_start(&bench, 1);
+    workqueue_add(bench.queue, "a");
+    for (size_t failures = 0; failures < 5; failures++) {
+        ck_assert_uint_eq(settle(&bench), failures + 1);
+
+        uint64_t failed_at = uv_now(uv_default_loop());
+        work_retry(bench.started[failures]);
+        settle(&bench);
+        ck_assert_uint_ge(uv_now(uv_default_loop()) - failed_at, 5U << failures);
+    }
+}

@@ -33,8 +33,8 @@ enum field_type {
 struct field {
     const char *key;
     enum field_type type;
-    size_t offset;
     bool required;
+    size_t offset;
     const char *const *names;   /* Ends with NULL. A value named "" stands for absence. */
     const struct field *fields; /* Ends with a zeroed row. */
     size_t size;

@@ -146,8 +146,12 @@ static struct vm_decision decide_recorded_pod(const struct vm_observed *seen, st
     if (is_ending)
         return act(status.stop_reason == STOP_HALTED ? VM_STOP_POD : VM_DISCARD_POD);
 
-    if (pod->has_own_gate && seen->claims != CLAIMS_DETACHING)
-        return act(seen->claims == CLAIMS_FREE ? VM_ATTACH_CLAIM : VM_UNGATE_POD);
+    if (pod->has_own_gate && !seen->next_claim)
+        return act(VM_UNGATE_POD);
+
+    /* A claim may still name this VM's previous pod; its own reconciler detaches that. */
+    if (pod->has_own_gate && !seen->next_claim->status.attached.pod_uid)
+        return (struct vm_decision){.action = VM_ATTACH_CLAIM, .claim = seen->next_claim};
     return vm_report_run(seen, status, arena);
 }
 

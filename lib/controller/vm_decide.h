@@ -1,18 +1,13 @@
 /* The next step for a VirtualMachine. Pure. */
 #pragma once
 
+#include "api/gpu_claim.h"
 #include "controller/pod_record.h"
 #include "controller/vm_record.h"
 
 /* A start that takes longer than this says what it is waiting for. */
 enum {
     SLOW_START_SECONDS = 30
-};
-
-enum claims_state {
-    CLAIMS_READY,    /* There are none, or all are attached to this pod. */
-    CLAIMS_FREE,     /* The next one can be attached now. */
-    CLAIMS_DETACHING /* The next one still names this VM's previous pod. */
 };
 
 /* All borrowed. */
@@ -27,7 +22,7 @@ struct vm_observed {
     /* Needed only where vm_needs_resolving() says so. */
     struct obstacle obstacle;
     const char *holds;
-    enum claims_state claims;
+    const struct gpu_claim *next_claim; /* The first that is not attached to the pod yet. */
 
     const char *refusal; /* Why the API server has just refused the pod. */
 };
@@ -44,9 +39,10 @@ enum vm_action {
 
 struct vm_decision {
     enum vm_action action;
-    struct vm_status status; /* For VM_UPDATE_STATUS. */
-    bool is_warning;         /* Whether a change of Ready is bad news. */
-    int64_t look_again_at;   /* 0 if only a change matters. */
+    struct vm_status status;       /* For VM_UPDATE_STATUS. */
+    bool is_warning;               /* Whether a change of Ready is bad news. */
+    int64_t look_again_at;         /* 0 if only a change matters. */
+    const struct gpu_claim *claim; /* For VM_ATTACH_CLAIM. */
 };
 
 /* Resolving parses the spec, which most passes can do without. */

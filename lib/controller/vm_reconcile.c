@@ -12,7 +12,6 @@ struct vm_turn {
     struct vm_observed seen;
     struct vm spec;
     struct resolved_vm resolved;
-    const struct gpu_claim *next_claim;
 };
 
 static void vm_turn_cleanup(struct vm_turn *turn)
@@ -48,11 +47,9 @@ static void observe_claims(struct controller *controller, struct vm_turn *turn)
     vm_record_claims(turn->seen.vm, &names);
     for (size_t i = 0; i < names.len; i++) {
         const struct gpu_claim *claim = find_claim(&turn->spec, names.items[i], controller);
-        const char *attached_pod = claim->status.attached.pod_uid;
 
-        if (!text_equal(attached_pod, turn->seen.pod->meta.uid)) {
-            turn->next_claim = claim;
-            turn->seen.claims = attached_pod ? CLAIMS_DETACHING : CLAIMS_FREE;
+        if (!text_equal(claim->status.attached.pod_uid, turn->seen.pod->meta.uid)) {
+            turn->seen.next_claim = claim;
             return;
         }
     }
@@ -110,17 +107,17 @@ static void create_pod(struct pass *pass, const struct resolved_vm *resolved)
     pass_create_pod(pass, pod);
 }
 
-static void attach_claim(struct pass *pass, struct vm_turn *turn)
+static void attach_claim(struct pass *pass, struct vm_turn *turn, const struct gpu_claim *claim)
 {
     const struct kube_object *vm = &turn->seen.vm->meta;
-    struct gpu_claim_status status = turn->next_claim->status;
+    struct gpu_claim_status status = claim->status;
     const char *message =
         arena_printf(&turn->arena, "Attached to VirtualMachine \"%s\".", vm->name);
     const struct status_update update = {
         .kind = &pass->controller->claims,
-        .object = &turn->next_claim->meta,
+        .object = &claim->meta,
         .fields = gpu_claim_status_fields,
-        .before = &turn->next_claim->status,
+        .before = &claim->status,
         .after = &status,
         .announcement = {"Attached", message, false},
     };
@@ -161,7 +158,7 @@ void vm_reconcile(struct pass *pass)
         create_pod(pass, &turn.resolved);
         break;
     case VM_ATTACH_CLAIM:
-        attach_claim(pass, &turn);
+        attach_claim(pass, &turn, decision.claim);
         break;
     case VM_UNGATE_POD:
         ungate_pod(pass, turn.seen.pod);

@@ -27,7 +27,8 @@ static struct vm_decision conclude(const struct vm_observed *seen, struct vm_sta
                                    struct report report, struct arena *arena)
 {
     int64_t generation = seen->vm->meta.generation;
-    bool edited = status.pod_uid && !text_equal(seen->pod->spec_hash, seen->vm->spec_hash);
+    bool edited =
+        status.pod_uid && seen->pod && !text_equal(seen->pod->spec_hash, seen->vm->spec_hash);
     const struct condition ready = {
         .type = VM_CONDITION_READY,
         .status = report.ready ? CONDITION_TRUE : CONDITION_FALSE,
@@ -49,7 +50,12 @@ static struct vm_decision conclude(const struct vm_observed *seen, struct vm_sta
     status.observed_generation = generation;
     status.conditions = conditions_with(status.conditions, ready, arena);
     status.conditions = conditions_with(status.conditions, restart, arena);
-    return (struct vm_decision){VM_UPDATE_STATUS, status, report.is_warning, report.look_again_at};
+    return (struct vm_decision){
+        .action = VM_UPDATE_STATUS,
+        .status = status,
+        .is_warning = report.is_warning,
+        .look_again_at = report.look_again_at,
+    };
 }
 
 static struct report describe_guest(const struct pod_record *pod, struct arena *arena)

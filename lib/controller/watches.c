@@ -29,11 +29,6 @@ static void enqueue_indexed(struct kind *kind, int index, const char *value)
     kind_enqueue_all(kind, kube_cache_by_index(kind->cache, index, value));
 }
 
-static const void *latest(const struct kube_change *change)
-{
-    return change->after ? change->after : change->before;
-}
-
 /* VirtualMachines */
 
 static void index_vm_pod(const struct kube_object *object, struct string_list *values)
@@ -63,7 +58,7 @@ static void index_vm_waiting(const struct kube_object *object, struct string_lis
 static void on_vm_change(const struct kube_change *change, void *userdata)
 {
     struct controller *controller = userdata;
-    const struct vm_record *vm = latest(change);
+    const struct vm_record *vm = (const struct vm_record *)change->latest;
 
     if (!change->after || !vm->status.pod_uid)
         kube_object_free(map_remove(&controller->departed, vm->meta.key));
@@ -141,7 +136,7 @@ static void on_pod_change(const struct kube_change *change, void *userdata)
     struct controller *controller = userdata;
     const struct pod_record *before = (const struct pod_record *)change->before;
     const struct pod_record *after = (const struct pod_record *)change->after;
-    const struct pod_record *pod = latest(change);
+    const struct pod_record *pod = (const struct pod_record *)change->latest;
 
     if (!after && change->source == KUBE_CHANGE_WATCHED)
         remember_departure(controller, pod);
@@ -202,7 +197,7 @@ static void index_claim_holder(const struct kube_object *object, struct string_l
 static void on_claim_change(const struct kube_change *change, void *userdata)
 {
     struct controller *controller = userdata;
-    const struct gpu_claim *claim = latest(change);
+    const struct gpu_claim *claim = (const struct gpu_claim *)change->latest;
 
     enqueue(&controller->claims, claim->meta.key);
     enqueue_indexed(&controller->vms, VMS_BY_CLAIM_KEY, claim->meta.key);

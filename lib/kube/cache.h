@@ -21,6 +21,7 @@ struct kube_change {
     const struct kube_object *before; /* NULL in an addition. */
     const struct kube_object *after;  /* NULL in a deletion. */
     enum kube_change_source source;
+    const struct kube_object *latest; /* `after` if there is one, else `before`. */
 };
 
 /* Adds the values under which a record is to be found. */

@@ -16,7 +16,7 @@ static void index_by_uid(const struct kube_object *record, struct string_list *v
 
 static void on_change(const struct kube_change *change, void *userdata)
 {
-    const struct kube_object *object = change->after ? change->after : change->before;
+    const struct kube_object *object = change->latest;
     const char *verb = change->before ? "update" : "add";
 
     (void)userdata;

@@ -232,10 +232,11 @@ TEST(recording_a_pod_consumes_power_on)
 TEST(claims_are_attached_before_the_gate_opens)
 {
     struct vm_observed seen = observe((struct situation){"Always", RECORDED, GATED, 0});
+    struct gpu_claim claim = {0};
 
-    seen.claims = CLAIMS_FREE;
+    seen.next_claim = &claim;
     ck_assert_int_eq(vm_decide(&seen, &test_arena).action, VM_ATTACH_CLAIM);
-    seen.claims = CLAIMS_DETACHING;
+    claim.status.attached.pod_uid = "p0";
     ck_assert_int_eq(vm_decide(&seen, &test_arena).action, VM_UPDATE_STATUS);
 }
 

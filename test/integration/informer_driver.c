@@ -19,7 +19,7 @@ static bool decode(json_object *json, struct kube_object *record)
 
 static void on_change(const struct kube_change *change, void *userdata)
 {
-    const struct config_map *map = (const void *)(change->after ? change->after : change->before);
+    const struct config_map *map = (const struct config_map *)change->latest;
     const char *verb = change->before ? "update" : "add";
 
     (void)userdata;

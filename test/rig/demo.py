@@ -56,7 +56,12 @@ def set_run_policy(vm: str, policy: str) -> None:
 
 
 def show_gpus(held: int, waiting: int) -> None:
-    command = ("kubectl", "get", "gpuclass/emulated", "-o=jsonpath={.status.held} {.status.waiting}")
+    command = (
+        "kubectl",
+        "get",
+        "gpuclass/emulated",
+        "-o=jsonpath={.status.held} {.status.waiting}",
+    )
     wait_for("the class's totals", lambda: run(*command) == f"{held} {waiting}")
     show("get", "gpuclasses,gpuclaims,vm")
 

@@ -15,12 +15,13 @@ def issue(rig: Rig, name: str, subject: str, *options: Argument) -> None:
 
 
 def write_kubeconfig(path: Path, cluster: Mapping[str, object], user: Mapping[str, object]) -> None:
+    server: dict[str, object] = {"server": API_URL, **cluster}
     config = {
         "apiVersion": "v1",
         "kind": "Config",
         "current-context": "rig",
         "contexts": [{"name": "rig", "context": {"cluster": "rig", "user": "rig"}}],
-        "clusters": [{"name": "rig", "cluster": {"server": API_URL, **cluster}}],
+        "clusters": [{"name": "rig", "cluster": server}],
         "users": [{"name": "rig", "user": user}],
     }
     path.write_text(json.dumps(config, indent=2))

@@ -91,7 +91,9 @@ def find_on_path(suite: Suite) -> list[Path] | None:
     found = [Path(path) for name in suite.programs if (path := shutil.which(name))]
     if len(found) < len(suite.programs):
         return None
-    return found if re.search(suite.version_pattern, run(found[0], *suite.version_command)) else None
+    return (
+        found if re.search(suite.version_pattern, run(found[0], *suite.version_command)) else None
+    )
 
 
 def fetch(suite: Suite) -> list[Path]:

@@ -1,0 +1,95 @@
+"""Booting, disks and networks, seen from inside real guests."""
+
+import json
+
+import pytest
+
+from rig.images import PAUSE_IMAGE
+from support.api import uid
+from support.guests import DISK_IMAGE, console, fetch, guest
+from support.objects import VM
+
+
+@pytest.mark.parametrize("image", [DISK_IMAGE, "localhost/davit-test-disk-folder:1"])
+def test_a_container_disk_boots_and_is_fresh_at_each_start(api, image):
+    script = """
+        echo "found: $(dd if=/dev/vda bs=512 skip=65000 count=1 | tr -d '\\0')."
+        printf written | dd of=/dev/vda bs=512 seek=65000 conv=fsync
+        echo "now: $(dd if=/dev/vda bs=512 skip=65000 count=1 iflag=direct | tr -d '\\0')."
+    """
+    api.create(guest("a", image=image, script=script))
+    for _ in range(2):
+        text = console(api, "a")
+        assert "found: ." in text
+        assert "now: written." in text
+        api.set_policy("a", "Halted")
+        api.wait_status(VM, "a", phase="Succeeded")
+        api.set_policy("a", "Always")
+
+
+def test_the_guest_gets_its_cpus_and_its_seed(api):
+    script = "cat /seed/meta-data; echo; cat /seed/network-config; echo ' $(HOME), \"größe\"'"
+    item = api.create(guest("a", script=script, instance={"cpu": {"vcpus": 2}}))
+    text = console(api, "a")
+
+    metadata = {"instance-id": uid(item), "local-hostname": "a"}
+    assert json.dumps(metadata, separators=(",", ":")) in text
+    assert 'version: 2 $(HOME), "größe"' in text
+    assert ", 2 CPUs" in text
+    assert 'disk vda is "seed", read-only 1' in text
+
+
+@pytest.mark.parametrize("binding", ["bridge", "masquerade"])
+def test_guests_answer_on_the_pods_address_and_reach_each_other(api, binding):
+    apart = {"mode": "Required"}
+    probe = {"httpGet": {"port": 80}, "periodSeconds": 1}
+    api.create(guest("server", interface={binding: {}}, antiAffinity=apart, readinessProbe=probe))
+    api.wait_reason(VM, "server", "Running")
+    address = api.get("Pod", "vm-server-0")["status"]["podIP"]
+
+    assert api.get(VM, "server")["status"]["ip"] == address
+    assert fetch(address) == "hello from server"
+    expected = f"{address}/24" if binding == "bridge" else "10.0.2.2/30"
+    assert f"guest: address {expected}" in console(api, "server")
+
+    interface = {binding: {}, "mac": "52:54:00:ab:cd:ef"}
+    script = f"wget -q -O - http://{address}/"
+    api.create(guest("client", script=script, interface=interface, antiAffinity=apart))
+    text = console(api, "client")
+    assert "hello from server" in text
+    assert "MAC 52:54:00:ab:cd:ef" in text
+
+
+def test_no_container_is_privileged(api):
+    api.create(guest("a", image=DISK_IMAGE, interface={}))
+    console(api, "a")
+    spec = api.get("Pod", "vm-a-0")["spec"]
+    for container in spec["containers"] + spec["initContainers"]:
+        context = container["securityContext"]
+        assert not context.get("privileged") and not context["allowPrivilegeEscalation"]
+        assert context["capabilities"]["drop"] == ["ALL"]
+
+
+def test_a_vm_with_no_network_passes_baseline_pod_security(api):
+    level = {"pod-security.kubernetes.io/enforce": "baseline"}
+    api.patch("Namespace", api.namespace, {"metadata": {"labels": level}})
+    api.create(guest("offline", image=DISK_IMAGE))
+    api.create(guest("online", interface={}))
+    console(api, "offline")
+    assert "violates PodSecurity" in api.wait_reason(VM, "online", "PodRefused")
+
+
+def test_broken_vms_say_why_and_a_correction_starts_them(api):
+    api.create(guest("empty", "Once", image=PAUSE_IMAGE))
+    absent = guest("absent", "Once", image="localhost/absent:1")
+    absent["spec"]["volumes"][0]["containerDisk"]["imagePullPolicy"] = "Never"
+    api.create(absent)
+    api.create(guest("good"))
+
+    assert 'disk "root": the image has no file /disk' in api.wait_reason(VM, "empty", "BackOff")
+    assert "localhost/absent:1" in api.wait_reason(VM, "absent", "ImageUnavailable")
+    console(api, "good")
+
+    for name in ("empty", "absent"):
+        api.patch(VM, name, {"spec": {"volumes": guest(name, image=DISK_IMAGE)["spec"]["volumes"]}})
+        console(api, name)

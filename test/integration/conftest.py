@@ -1,0 +1,69 @@
+"""A real API server, scheduler and controller manager. The controller runs here, under the
+sanitizers, with the service account and the rights that the chart gives it."""
+
+import pytest
+
+from rig import cluster, install
+from rig.layout import Rig
+from rig.system import run
+from support.api import Api, eventually
+from support.controllers import Controllers
+from support.kubelet import Kubelets
+from support.objects import VM, new_namespace, vm
+
+
+@pytest.fixture(scope="session")
+def rig():
+    rig = Rig("integration", node_count=0)
+    cluster.up(rig)
+    try:
+        with cluster.inside(rig):
+            install.apply_manifests()
+            run("kubectl", "scale", *install.CONTROLLER, "--replicas=0")
+            wait_for_garbage_collector(rig)
+            yield rig
+    finally:
+        cluster.down(rig)
+
+
+def wait_for_garbage_collector(rig):
+    """It learns of new kinds only every 30 seconds."""
+    api = Api(rig, "default")
+    api.create(vm("probe"))
+    api.delete(VM, "probe", propagationPolicy="Foreground")
+    api.wait_gone(VM, "probe")
+
+
+@pytest.fixture
+def api(rig):
+    return new_namespace(rig)
+
+
+@pytest.fixture
+def controllers(rig, api, tmp_path):
+    controllers = Controllers(rig, tmp_path)
+    yield controllers
+    try:
+        controllers.stop_all()
+    finally:
+        remove_leftovers(api)
+
+
+@pytest.fixture
+def controller(controllers):
+    return controllers.start()
+
+
+@pytest.fixture
+def kubelets(api):
+    return Kubelets(api)
+
+
+def remove_leftovers(api):
+    for kind in (VM, "GPUClaim", "GPUClass"):
+        for name in api.names(kind):
+            api.patch(kind, name, {"metadata": {"finalizers": None}})
+        api.delete_all(kind)
+    api.delete_all("Pod", gracePeriodSeconds=0)
+    api.delete_all("Node")
+    eventually(lambda: not api.list("Pod"))

@@ -1,0 +1,238 @@
+"""Classes, claims and slots, with the real scheduler doing the counting."""
+
+import pytest
+
+from support.api import eventually, uid
+from support.objects import VM, claim, gpu_class, gpus, vm
+
+GPU = "nvidia.com/TEST"
+SLOT = "gpuclass.davit.dev/test"
+
+
+@pytest.fixture(autouse=True)
+def one_gpu(api, controller, kubelets):
+    kubelets.add_node("plain")
+    kubelets.add_node("gpu", {GPU: "1"})
+    api.create(gpu_class("test", GPU))
+    api.wait_status("GPUClass", "test", capacity=1, free=1, held=0)
+
+
+def wait_slots(api, node, count):
+    def check():
+        status = api.get("Node", node)["status"]
+        return status["capacity"][SLOT] == status["allocatable"][SLOT] == str(count)
+
+    eventually(check)
+
+
+def bind(api, name, **spec):
+    api.create(claim(name, "test", **spec))
+    return api.wait_status("GPUClaim", name, phase="Bound")
+
+
+def holder(api, name):
+    return api.list("Pod", labelSelector=f"davit.dev/claim={name}")[0]["metadata"]["name"]
+
+
+def let_holder_go(api, name):
+    eventually(lambda: api.get("Pod", name)["metadata"]["deletionTimestamp"])
+    api.delete("Pod", name, gracePeriodSeconds=0)
+
+
+def test_slots_follow_the_nodes_and_the_class(api, kubelets):
+    kubelets.add_node("late", {GPU: "4"})
+    wait_slots(api, "gpu", 1)
+    wait_slots(api, "late", 4)
+    api.wait_status("GPUClass", "test", capacity=5, maxFreePerNode=4)
+    assert SLOT not in api.get("Node", "plain")["status"]["capacity"]
+
+    api.delete("GPUClass", "test")
+    api.wait_gone("GPUClass", "test")
+    wait_slots(api, "late", 0)
+
+
+def test_slots_never_fall_below_a_hold(api):
+    bind(api, "mine")
+    api.patch_status("Node", "gpu", {"allocatable": {GPU: "0"}})
+    api.wait_status("GPUClass", "test", capacity=0, held=1, free=0)
+    wait_slots(api, "gpu", 1)
+
+
+def test_a_pod_without_slots_is_subtracted_until_it_ends(api):
+    container = {"name": "c", "image": "x", "resources": {"limits": {GPU: "1"}}}
+    spec = {"nodeName": "gpu", "containers": [container]}
+    api.create({"kind": "Pod", "metadata": {"name": "old"}, "spec": spec})
+    wait_slots(api, "gpu", 0)
+    api.create(claim("mine", "test"))
+    api.wait_reason("GPUClaim", "mine", "WaitingForGPU")
+
+    api.patch_status("Pod", "old", {"phase": "Succeeded"})
+    api.wait_status("GPUClaim", "mine", phase="Bound")
+
+
+def test_a_held_gpu_is_there_at_every_start(api, kubelets):
+    bind(api, "mine")
+    api.create(vm("by-class", instance=gpus(className="test")))
+    api.create(vm("by-resource", instance=gpus(resourceName=GPU)))
+    api.create(claim("rival", "test"))
+    api.create(vm("owner", "Halted", gpus(claimName="mine")))
+    api.wait_status("GPUClass", "test", held=1, inUse=0, free=0, waiting=3)
+
+    for _ in range(5):
+        api.set_policy("owner", "Always")
+        pod = kubelets.boot("owner")
+        attached = api.wait_status("GPUClaim", "mine", phase="Attached")["attachedTo"]
+        assert (pod["spec"]["nodeName"], attached["podUID"]) == ("gpu", uid(pod))
+        api.set_policy("owner", "Halted")
+        kubelets.shut_down("owner")
+        api.wait_status("GPUClaim", "mine", phase="Bound", attachedTo=None)
+
+    for name in ("by-class", "by-resource"):
+        assert 'class "test"' in api.wait_reason(VM, name, "WaitingForGPU")
+    api.wait_status("GPUClaim", "rival", phase="Pending")
+
+
+def test_deleting_a_claim_frees_its_gpu(api, kubelets):
+    bind(api, "mine")
+    pod = holder(api, "mine")
+    api.create(vm("rival", instance=gpus(className="test")))
+    api.wait_reason(VM, "rival", "WaitingForGPU")
+
+    api.delete("GPUClaim", "mine")
+    api.wait_gone("GPUClaim", "mine")
+    let_holder_go(api, pod)
+    kubelets.boot("rival")
+    api.wait_status("GPUClass", "test", held=0, inUse=1, waiting=0)
+
+
+def test_a_vm_is_pinned_to_its_claims_node(api, kubelets):
+    kubelets.add_node("roomy", {GPU: "8"})
+    bind(api, "mine", nodeSelector={"kubernetes.io/hostname": "gpu"})
+    api.create(
+        vm("a", instance=gpus(claimName="mine"), nodeSelector={"kubernetes.io/hostname": "roomy"})
+    )
+    api.wait_reason(VM, "a", "Unschedulable")
+
+    api.patch(VM, "a", {"spec": {"nodeSelector": None}})
+    assert kubelets.boot("a")["spec"]["nodeName"] == "gpu"
+
+
+def test_a_claim_serves_one_vm_at_a_time(api, kubelets):
+    bind(api, "shared")
+    for name in ("a", "b"):
+        api.create(vm(name, instance=gpus(claimName="shared")))
+    first = api.wait_status("GPUClaim", "shared", phase="Attached")["attachedTo"]["name"]
+    second = "b" if first == "a" else "a"
+    kubelets.boot(first)
+    assert f'VirtualMachine "{first}"' in api.wait_reason(VM, second, "ClaimInUse")
+
+    api.set_policy(first, "Halted")
+    kubelets.shut_down(first)
+    kubelets.boot(second)
+    assert api.get("GPUClaim", "shared")["status"]["attachedTo"]["name"] == second
+
+
+def test_a_vm_waits_for_a_claim_that_waits_for_its_class(api, kubelets):
+    api.create(vm("a", instance=gpus(claimName="early")))
+    api.wait_reason(VM, "a", "ClaimNotFound")
+    api.create(claim("early", "late"))
+    eventually(lambda: 'no GPUClass "late"' in api.wait_reason(VM, "a", "WaitingForClaim"))
+
+    kubelets.add_node("late", {"nvidia.com/LATE": "1"})
+    api.create(gpu_class("late", "nvidia.com/LATE"))
+    kubelets.boot("a")
+
+
+def test_claims_on_two_nodes_are_named(api, kubelets):
+    kubelets.add_node("other", {GPU: "1"})
+    bind(api, "x")
+    bind(api, "y")
+    both = [{"name": name, "claimName": name} for name in ("x", "y")]
+    api.create(vm("a", instance={"gpus": both}))
+    assert 'GPUClaim "y" is on node' in api.wait_reason(VM, "a", "ClaimsOnDifferentNodes")
+
+
+def test_editing_a_waiting_claim_lets_it_bind(api):
+    api.create(claim("mine", "test", nodeSelector={"rack": "none"}))
+    api.wait_reason("GPUClaim", "mine", "Unschedulable")
+    api.patch("GPUClaim", "mine", {"spec": {"nodeSelector": None}})
+    api.wait_status("GPUClaim", "mine", phase="Bound", nodeName="gpu")
+
+
+def test_a_lost_hold_is_reported_and_sought_again(api):
+    bind(api, "mine")
+    pod = holder(api, "mine")
+    api.delete("Pod", pod)
+    api.wait_status("GPUClaim", "mine", phase="Lost", nodeName=None)
+    eventually(lambda: "HolderEnded" in api.event_reasons("mine"))
+
+    let_holder_go(api, pod)
+    api.wait_status("GPUClaim", "mine", phase="Bound")
+
+
+def test_deletions_wait_for_the_guest_and_then_finish(api, kubelets):
+    bind(api, "mine")
+    api.create(vm("a", instance=gpus(claimName="mine")))
+    kubelets.boot("a")
+    api.delete("GPUClass", "test")
+    api.delete("GPUClaim", "mine")
+    assert 'VirtualMachine "a"' in api.wait_reason("GPUClaim", "mine", "DeletionWaits")
+    assert f"{api.namespace}/mine" in api.wait_reason("GPUClass", "test", "DeletionWaits")
+
+    kubelets.end("a", "GuestShutdown")
+    api.wait_gone("GPUClaim", "mine")
+    api.wait_gone("GPUClass", "test")
+
+
+def test_deletions_finish_with_the_node_and_the_vm_gone(api, controllers, controller, kubelets):
+    bind(api, "mine")
+    api.create(vm("a", instance=gpus(claimName="mine")))
+    kubelets.boot("a")
+    controller.stop()
+    for kind, name in [(VM, "a"), ("Node", "gpu"), ("GPUClaim", "mine"), ("GPUClass", "test")]:
+        api.delete(kind, name)
+    api.delete_all("Pod", gracePeriodSeconds=0)
+
+    controllers.start("--enable-gpu=false")
+    api.wait_gone("GPUClaim", "mine")
+    api.wait_gone("GPUClass", "test")
+
+
+def test_a_resource_has_one_class(api):
+    api.create(gpu_class("another", GPU))
+    assert 'GPUClass "test" manages' in api.wait_reason("GPUClass", "another", "ClassConflict")
+    api.create(claim("mine", "another"))
+    api.wait_reason("GPUClaim", "mine", "ClassConflict")
+
+
+def test_holders_pass_restricted_pod_security(api):
+    level = {"pod-security.kubernetes.io/enforce": "restricted"}
+    api.patch("Namespace", api.namespace, {"metadata": {"labels": level}})
+    bind(api, "mine")
+
+
+def test_restarting_the_controller_writes_nothing(api, controllers, controller, kubelets):
+    bind(api, "mine")
+    api.create(claim("waiting", "test"))
+    api.create(vm("running", instance=gpus(claimName="mine")))
+    api.create(vm("rival", instance=gpus(className="test")))
+    api.create(vm("broken", instance=gpus(className="none")))
+    api.create(vm("halted", "Halted"))
+    kubelets.boot("running")
+    api.wait_reason(VM, "rival", "WaitingForGPU")
+    api.wait_reason("GPUClaim", "waiting", "WaitingForGPU")
+    api.wait_status("GPUClass", "test", inUse=1, waiting=2)
+    controller.stop()
+
+    controllers.forget_requests()
+    controllers.start()
+
+    # Queues run in order, so whatever the start put in them is done once these are.
+    api.create(vm("sentinel", "Halted"))
+    api.create(gpu_class("sentinel", "example.com/sentinel"))
+    api.wait_reason(VM, "sentinel", "Stopped")
+    api.wait_reason("GPUClass", "sentinel", "NoGPUs")
+    controllers.stop_all()
+
+    others = [request for request in controllers.requests() if "sentinel" not in request]
+    assert others == ["create events", "create events"]

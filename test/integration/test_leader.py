@@ -1,0 +1,130 @@
+"""Two controllers and one Lease."""
+
+import signal
+import socket
+import urllib.error
+import urllib.request
+
+from rig import pki
+from support.api import eventually, uid
+from support.objects import VM, vm
+
+SHORT_LEASE = (
+    "--leader-elect",
+    "--leader-elect-lease-duration=6s",
+    "--leader-elect-renew-deadline=5s",
+    "--leader-elect-retry-period=500ms",
+)
+ENDLESS_LEASE = (
+    "--leader-elect",
+    "--leader-elect-lease-duration=2h",
+    "--leader-elect-renew-deadline=1h",
+    "--leader-elect-retry-period=30m",
+)
+ELECTED = "became the leader"
+
+
+def start_pair(controllers, flags, *leader_flags):
+    leader = controllers.start(*flags, *leader_flags)
+    leader.wait_for_text(ELECTED)
+    return leader, controllers.start(*flags)
+
+
+def test_sigterm_hands_over_with_no_timer_involved(api, controllers):
+    leader, standby = start_pair(controllers, ENDLESS_LEASE)
+    api.create(vm("a", "Halted"))
+    api.wait_reason(VM, "a", "Stopped")
+    assert ELECTED not in standby.log()
+    assert "Stopped" not in standby.log()
+
+    leader.stop()
+    standby.wait_for_text(ELECTED)
+    assert controllers.lease()["leaseTransitions"] == 1
+    assert controllers.lease()["holderIdentity"] in standby.log()
+
+
+def test_a_standby_does_not_release_anothers_lease(controllers):
+    _, standby = start_pair(controllers, ENDLESS_LEASE)
+    before = controllers.lease()
+    standby.stop()
+    assert controllers.lease() == before
+
+
+def test_killing_the_leader_amid_50_starts_leaves_one_pod_each(api, controllers, kubelets):
+    kubelets.add_node("one")
+    names = [f"vm{number:02}" for number in range(50)]
+
+    # The rate limit keeps the leader from finishing before it is killed.
+    leader, _ = start_pair(controllers, SHORT_LEASE, "--kube-api-qps=10", "--kube-api-burst=10")
+    for name in names:
+        api.create(vm(name, "Once"))
+    eventually(lambda: any(pod["spec"].get("nodeName") for pod in api.list("Pod")))
+    leader.kill()
+
+    before = api.list("Pod")
+    assert any("schedulingGates" in pod["spec"] for pod in before)
+    pods = {name: kubelets.boot(name) for name in names}
+
+    assert len(api.list("Pod")) == 50
+    assert {uid(pod) for pod in before} <= {uid(pod) for pod in pods.values()}
+    for item in api.list(VM):
+        assert item["status"]["vmPodUID"] == uid(pods[item["metadata"]["name"]])
+        assert "lastRun" not in item["status"]
+    assert not [request for request in controllers.requests() if request.startswith("delete")]
+
+
+def test_a_paused_leader_writes_nothing_when_it_wakes(api, controllers):
+    leader, standby = start_pair(controllers, SHORT_LEASE)
+    leader.signal(signal.SIGSTOP)
+    standby.wait_for_text(ELECTED)
+    standby.stop()
+
+    api.create(vm("a"))
+    controllers.forget_requests()
+    leader.signal(signal.SIGCONT)
+    assert leader.wait() == 1
+    assert "lost the Lease" in leader.log()
+    assert controllers.requests() == []
+
+
+def test_a_leader_exits_when_another_holds_the_lease(controllers):
+    leader = controllers.start(*SHORT_LEASE)
+    leader.wait_for_text(ELECTED)
+    controllers.system.patch("Lease", "davit-controller", {"spec": {"holderIdentity": "other"}})
+    assert leader.wait() == 1
+    assert controllers.lease()["holderIdentity"] == "other"
+
+
+def probe(path):
+    try:
+        return urllib.request.urlopen(f"http://127.0.0.1:8081{path}", timeout=60).status
+    except urllib.error.HTTPError as error:
+        return error.code
+    except urllib.error.URLError:
+        return None
+
+
+def test_readiness_waits_for_the_caches(rig, controllers, tmp_path):
+    token = tmp_path / "token"
+    token.write_text("not-yet-valid")
+    cluster = {"certificate-authority": str(rig.ca)}
+    pki.write_kubeconfig(tmp_path / "late", cluster, {"tokenFile": str(token)})
+    controllers.launch(f"--kubeconfig={tmp_path / 'late'}", "--health-probe-bind-address=:8081")
+
+    eventually(lambda: probe("/healthz") == 200)
+    assert probe("/readyz") == 503
+    token.write_text(controllers.token)
+    eventually(lambda: probe("/readyz?verbose") == 200)
+    assert probe("/other") == 404
+
+
+def test_bad_probe_clients_do_no_harm(controllers):
+    controllers.start("--health-probe-bind-address=127.0.0.1:8081")
+    idle = [socket.create_connection(("127.0.0.1", 8081)) for _ in range(200)]
+    with socket.create_connection(("127.0.0.1", 8081), timeout=60) as client:
+        client.sendall(b"\x16\x03\x01 not HTTP")
+        assert client.recv(100).startswith(b"HTTP/1.1 400")
+
+    assert probe("/healthz") == 200
+    for client in idle:
+        client.close()

@@ -1,0 +1,150 @@
+"""A small client for the rig's API server."""
+
+import http.client
+import json
+import ssl
+import time
+from urllib.parse import urlencode
+
+from rig.layout import API_PORT, HUB_ADDRESS
+
+DAVIT = "apis/davit.dev/v1alpha1"
+
+# kind: (prefix, plural, namespaced)
+KINDS = {
+    "ConfigMap": ("api/v1", "configmaps", True),
+    "Event": ("api/v1", "events", True),
+    "GPUClaim": (DAVIT, "gpuclaims", True),
+    "GPUClass": (DAVIT, "gpuclasses", False),
+    "Lease": ("apis/coordination.k8s.io/v1", "leases", True),
+    "Namespace": ("api/v1", "namespaces", False),
+    "Node": ("api/v1", "nodes", False),
+    "Pod": ("api/v1", "pods", True),
+    "ResourceQuota": ("api/v1", "resourcequotas", True),
+    "ServiceAccount": ("api/v1", "serviceaccounts", True),
+    "VirtualMachine": (DAVIT, "virtualmachines", True),
+}
+
+
+class ApiError(AssertionError):
+    def __init__(self, status, message):
+        super().__init__(f"{status}: {message}")
+        self.status = status
+
+
+def eventually(check, seconds=120):
+    """Repeats `check` until it returns something true. The limit only catches a hang."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            result = check()
+            assert result, (
+                f"never true: {check.__code__.co_filename}:{check.__code__.co_firstlineno}"
+            )
+            return result
+        except (AssertionError, KeyError):
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(0.05)
+
+
+def condition(item, kind):
+    conditions = item.get("status", {}).get("conditions", [])
+    return {entry["type"]: entry for entry in conditions}[kind]
+
+
+def uid(item):
+    return item["metadata"]["uid"]
+
+
+class Api:
+    def __init__(self, rig, namespace):
+        self.namespace = namespace
+        self.tls = ssl.create_default_context(cafile=rig.ca)
+        self.tls.load_cert_chain(rig.certificate("admin"), rig.key("admin"))
+
+    def request(self, method, path, body=None, **query):
+        connection = http.client.HTTPSConnection(
+            HUB_ADDRESS, API_PORT, context=self.tls, timeout=60
+        )
+        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        text = None if body is None else json.dumps(body)
+        try:
+            connection.request(method, f"{path}?{urlencode(query)}", text, {"Content-Type": kind})
+            response = connection.getresponse()
+            reply = response.read().decode(errors="replace")
+        finally:
+            connection.close()
+
+        if response.getheader("Content-Type") == "application/json":
+            reply = json.loads(reply)
+        if response.status >= 300:
+            raise ApiError(response.status, reply["message"] if isinstance(reply, dict) else reply)
+        return reply
+
+    def path(self, kind, *rest):
+        prefix, plural, namespaced = KINDS[kind]
+        scope = ["namespaces", self.namespace] if namespaced else []
+        return "/".join(["", prefix, *scope, plural, *rest])
+
+    def create(self, item, **query):
+        prefix = KINDS[item["kind"]][0]
+        body = {"apiVersion": prefix.partition("/")[2], **item}
+        return self.request(
+            "POST", self.path(item["kind"]), body, fieldValidation="Strict", **query
+        )
+
+    def get(self, kind, name):
+        return self.request("GET", self.path(kind, name))
+
+    def list(self, kind, **query):
+        return self.request("GET", self.path(kind), **query)["items"]
+
+    def names(self, kind):
+        return sorted(item["metadata"]["name"] for item in self.list(kind))
+
+    def patch(self, kind, name, change):
+        return self.request("PATCH", self.path(kind, name), change)
+
+    def patch_status(self, kind, name, status):
+        return self.request("PATCH", self.path(kind, name, "status"), {"status": status})
+
+    def delete(self, kind, name, **query):
+        return self.request("DELETE", self.path(kind, name), **query)
+
+    def delete_all(self, kind, **query):
+        return self.request("DELETE", self.path(kind), **query)
+
+    def wait_gone(self, kind, name):
+        eventually(lambda: name not in self.names(kind))
+
+    def wait_status(self, kind, name, /, **expected):
+        """Returns the status, once it has these values."""
+
+        def check():
+            status = self.get(kind, name).get("status", {})
+            assert {key: status.get(key) for key in expected} == expected, status
+            return status
+
+        return eventually(check)
+
+    def wait_reason(self, kind, name, reason, condition_type=None):
+        """Returns the condition's message, once it has this reason."""
+        condition_type = condition_type or ("Bound" if kind == "GPUClaim" else "Ready")
+
+        def check():
+            found = condition(self.get(kind, name), condition_type)
+            assert found["reason"] == reason, found
+            return found
+
+        return eventually(check)["message"]
+
+    def event_reasons(self, name):
+        events = self.list("Event", fieldSelector=f"involvedObject.name={name}")
+        return [event["reason"] for event in events]
+
+    def set_policy(self, vm, policy):
+        self.patch("VirtualMachine", vm, {"spec": {"runPolicy": policy}})
+
+    def power_on(self, vm):
+        self.patch_status("VirtualMachine", vm, {"powerAction": "PowerOn"})

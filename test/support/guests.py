@@ -1,0 +1,49 @@
+"""The test guest, seen from outside."""
+
+import urllib.request
+
+from .api import eventually
+from .objects import VM, pod_name, vm
+
+KERNEL = {"image": "localhost/davit-test-kernel:1", "cmdline": "console=ttyS0 quiet"}
+DISK_IMAGE = "localhost/davit-test-disk:1"
+
+
+def guest(name, policy="Always", script=None, image=None, interface=None, instance=None, **spec):
+    """Boots `image` from the BIOS, or else the kernel directly. The guest runs `script`."""
+    instance = dict(instance or {})
+    volumes = []
+    if image:
+        volumes.append({"name": "root", "containerDisk": {"image": image}})
+    else:
+        instance["kernel"] = KERNEL
+    if script:
+        seed = {"userData": f"#!/bin/sh\n{script}\n", "networkData": "version: 2"}
+        volumes.append({"name": "seed", "cloudInit": seed})
+    if interface is not None:
+        instance["interfaces"] = [{"name": "pod", **interface}]
+        spec["networks"] = [{"name": "pod", "pod": {}}]
+
+    instance["disks"] = [{"name": volume["name"]} for volume in volumes]
+    return vm(name, policy, instance, volumes=volumes, **spec)
+
+
+def console(api, name, until="guest: ready"):
+    """Returns the current run's console, once it has that text."""
+
+    def check():
+        text = api.request("GET", api.path("Pod", pod_name(name), "log"), container="launcher")
+        assert until in text, text
+        return text
+
+    api.wait_status(VM, name, phase="Running")
+    return eventually(check)
+
+
+def fetch(address, path=""):
+    with urllib.request.urlopen(f"http://{address}/{path}", timeout=60) as response:
+        return response.read().decode().strip()
+
+
+def last_run(api, name):
+    return eventually(lambda: api.get(VM, name)["status"]["lastRun"])

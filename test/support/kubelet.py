@@ -1,0 +1,61 @@
+"""Node objects with no machine behind them. A test reports what their kubelets would, at the
+moment that it chooses; test/e2e covers the same ground with real ones."""
+
+import json
+
+from .api import eventually
+from .objects import VM, pod_name
+
+
+class Kubelets:
+    def __init__(self, api):
+        self.api = api
+
+    def add_node(self, name, resources=None, architecture="amd64"):
+        amounts = {"cpu": "1000", "memory": "1Ti", "pods": "500", **(resources or {})}
+        labels = {"kubernetes.io/hostname": name, "kubernetes.io/arch": architecture}
+        status = {"capacity": amounts, "allocatable": amounts}
+        self.api.create(
+            {"kind": "Node", "metadata": {"name": name, "labels": labels}, "status": status}
+        )
+        self.api.patch("Node", name, {"spec": {"taints": None}})
+
+    def wait_scheduled(self, vm):
+        def scheduled():
+            pod = self.api.get("Pod", pod_name(vm))
+            return pod if pod["spec"]["nodeName"] and pod["status"]["phase"] == "Pending" else None
+
+        return eventually(scheduled)
+
+    def report(self, name, phase, **launcher):
+        container = {"name": "launcher", "image": "x", "imageID": "x", "restartCount": 0}
+        statuses = [{**container, "ready": False, **launcher}]
+        self.api.patch_status("Pod", name, {"phase": phase, "containerStatuses": statuses})
+
+    def boot(self, vm):
+        """Returns the pod."""
+        pod = self.wait_scheduled(vm)
+        self.report(pod_name(vm), "Running", started=True, ready=True, state={"running": {}})
+        self.api.wait_status(VM, vm, phase="Running")
+        return pod
+
+    def end(self, vm, reason, booted=True):
+        """Returns the VM's status once the controller has recorded that."""
+        pod = self.api.get("Pod", pod_name(vm))
+        outcome = json.dumps({"reason": reason, "message": "From the launcher.", "booted": booted})
+        clean = reason in ("GuestShutdown", "Terminated")
+        state = {"terminated": {"exitCode": 0 if clean else 1, "message": outcome}}
+        self.report(pod_name(vm), "Succeeded" if clean else "Failed", started=False, state=state)
+        if "deletionTimestamp" in pod["metadata"]:
+            self.api.delete("Pod", pod_name(vm), gracePeriodSeconds=0)
+
+        def recorded():
+            status = self.api.get(VM, vm)["status"]
+            return status if status["lastRun"]["podUID"] == pod["metadata"]["uid"] else None
+
+        return eventually(recorded)
+
+    def shut_down(self, vm):
+        """Obeys the deletion of the VM's pod."""
+        eventually(lambda: self.api.get("Pod", pod_name(vm))["metadata"]["deletionTimestamp"])
+        return self.end(vm, "Terminated")

@@ -1,0 +1,48 @@
+"""Builders for the objects that tests apply."""
+
+import secrets
+
+from .api import Api, eventually
+
+VM = "VirtualMachine"
+
+
+def vm(name, policy="Always", instance=None, **spec):
+    instance = {"memory": {"size": "256Mi"}, **(instance or {})}
+    return {
+        "kind": VM,
+        "metadata": {"name": name},
+        "spec": {"runPolicy": policy, "instance": instance, **spec},
+    }
+
+
+def gpus(**source):
+    return {"gpus": [{"name": "gpu", **source}]}
+
+
+def gpu_class(name, resource, **spec):
+    return {
+        "kind": "GPUClass",
+        "metadata": {"name": name},
+        "spec": {"resourceName": resource, **spec},
+    }
+
+
+def claim(name, class_name, **spec):
+    return {
+        "kind": "GPUClaim",
+        "metadata": {"name": name},
+        "spec": {"className": class_name, **spec},
+    }
+
+
+def pod_name(vm_name):
+    return f"vm-{vm_name}-0"
+
+
+def new_namespace(rig):
+    """Returns a client for a namespace in which pods can be created."""
+    api = Api(rig, f"test-{secrets.token_hex(4)}")
+    api.create({"kind": "Namespace", "metadata": {"name": api.namespace}})
+    eventually(lambda: api.get("ServiceAccount", "default"))
+    return api

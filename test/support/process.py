@@ -1,0 +1,50 @@
+"""A program under test, with its output in files."""
+
+import os
+import signal
+import subprocess
+
+from .api import eventually
+
+
+class Process:
+    def __init__(self, folder, name, command, **environment):
+        self.output_path = folder / f"{name}.out"
+        self.log_path = folder / f"{name}.log"
+        with self.output_path.open("w") as output, self.log_path.open("w") as log:
+            self.process = subprocess.Popen(
+                command,
+                env={**os.environ, **environment},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=log,
+            )
+
+    def output(self):
+        return self.output_path.read_text(errors="replace")
+
+    def log(self):
+        return self.log_path.read_text(errors="replace")
+
+    def running(self):
+        return self.process.poll() is None
+
+    def wait_for_text(self, text):
+        eventually(lambda: not self.running() or text in self.log() + self.output())
+        assert text in self.log() + self.output()
+
+    def wait(self):
+        return self.process.wait(timeout=120)
+
+    def signal(self, number):
+        self.process.send_signal(number)
+
+    def kill(self):
+        self.signal(signal.SIGKILL)
+        self.wait()
+
+    def stop(self):
+        """The sanitizers turn a leak or a memory fault into a status other than 0."""
+        self.signal(signal.SIGCONT)
+        self.signal(signal.SIGTERM)
+        assert self.wait() == 0, self.log()

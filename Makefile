@@ -56,7 +56,8 @@ test-e2e: rig-packages all ## Tests on real nodes, with real guests
 lint: sanitized ## Run the linters, and check that install.yaml matches the chart
 	@$(PACKAGES) lint
 	@clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
-	@echo $(C_SOURCES) | xargs -n 8 -P "$$(nproc)" clang-tidy --quiet -p $(SANITIZED)
+	@echo $(C_SOURCES) | xargs -n 1 -P "$$(nproc)" \
+		clang-tidy --quiet -p $(SANITIZED) --extra-arg=-fno-caret-diagnostics
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 test
 	$(PYTHON) -m mypy

@@ -23,19 +23,21 @@ base = declare_dependency(dependencies: uses, include_directories: lib_headers,
     'base/timer.c', 'base/yaml.c',
     dependencies: uses))
 
-uses = [base, dependency('libcurl', version: '>= 7.85'), llhttp]
+uses = [base, dependency('libcurl', version: '>= 7.85'), dependency('openssl'), llhttp]
 http = declare_dependency(dependencies: uses, include_directories: lib_headers,
   link_with: static_library('http',
-    'http/client.c', 'http/curl_loop.c', 'http/server.c', 'http/url.c',
+    'http/base64.c', 'http/certificate.c', 'http/client.c', 'http/connection.c', 'http/curl_loop.c',
+    'http/identity.c', 'http/request_reader.c', 'http/server.c', 'http/stream.c', 'http/url.c',
     dependencies: uses))
 
-uses = [base, http, dependency('libcrypto')]
+uses = [http]
 kube = declare_dependency(dependencies: uses, include_directories: lib_headers,
   link_with: static_library('kube',
-    'kube/cache.c', 'kube/client.c', 'kube/condition.c', 'kube/config.c', 'kube/credentials.c',
-    'kube/event_log.c', 'kube/events.c', 'kube/exec_plugin.c', 'kube/informer.c',
-    'kube/kubeconfig.c', 'kube/leader.c', 'kube/names.c', 'kube/object.c', 'kube/resource.c',
-    'kube/workqueue.c',
+    'kube/admission.c', 'kube/authorizer.c', 'kube/cache.c', 'kube/client.c', 'kube/condition.c',
+    'kube/config.c', 'kube/credentials.c', 'kube/event_log.c', 'kube/events.c',
+    'kube/exec_plugin.c', 'kube/faults.c', 'kube/informer.c', 'kube/kubeconfig.c', 'kube/leader.c',
+    'kube/metrics.c', 'kube/names.c', 'kube/object.c', 'kube/process_metrics.c', 'kube/resource.c',
+    'kube/rotation.c', 'kube/serving_cert.c', 'kube/workqueue.c',
     dependencies: uses))
 
 uses = [base]
@@ -47,26 +49,28 @@ plan = declare_dependency(dependencies: uses, include_directories: lib_headers,
 uses = [kube, plan]
 api = declare_dependency(dependencies: uses, include_directories: lib_headers,
   link_with: static_library('api',
-    'api/faults.c', 'api/gpu_claim.c', 'api/gpu_class.c', 'api/vm.c', 'api/vm_privilege.c',
-    'api/vm_size.c', 'api/vm_status.c', 'api/vm_validate.c',
+    'api/gpu_claim.c', 'api/gpu_class.c', 'api/vm.c', 'api/vm_privilege.c', 'api/vm_size.c',
+    'api/vm_status.c', 'api/vm_validate.c', 'api/vm_warnings.c',
     dependencies: uses))
 
 uses = [api]
 pod = declare_dependency(dependencies: uses, include_directories: lib_headers,
   link_with: static_library('pod',
-    'pod/guest_plan.c', 'pod/holder_pod.c', 'pod/parts.c', 'pod/placement.c', 'pod/resolve.c',
-    'pod/resources.c', 'pod/vm_pod.c',
+    'pod/guest_plan.c', 'pod/holder_pod.c', 'pod/parts.c', 'pod/placement.c', 'pod/raw_gpus.c',
+    'pod/resolve.c', 'pod/resources.c', 'pod/vm_pod.c',
     dependencies: uses))
 
 uses = [pod]
 controller = declare_dependency(dependencies: uses, include_directories: lib_headers,
   link_with: static_library('controller',
-    'controller/amounts.c', 'controller/claim_decide.c', 'controller/claim_reconcile.c',
+    'controller/admit_gpu.c', 'controller/admit_vm.c', 'controller/amounts.c',
+    'controller/census.c', 'controller/claim_decide.c', 'controller/claim_reconcile.c',
     'controller/class_reconcile.c', 'controller/controller.c', 'controller/daemon.c',
     'controller/demand.c', 'controller/node_reconcile.c', 'controller/pass.c',
-    'controller/pod_record.c', 'controller/slots.c', 'controller/vm_decide.c',
-    'controller/vm_reconcile.c', 'controller/vm_record.c', 'controller/vm_report.c',
-    'controller/vm_run.c', 'controller/watches.c',
+    'controller/pass_metrics.c', 'controller/pod_record.c', 'controller/serving.c',
+    'controller/slots.c', 'controller/vm_decide.c', 'controller/vm_reconcile.c',
+    'controller/vm_record.c', 'controller/vm_report.c', 'controller/vm_run.c',
+    'controller/watches.c', 'controller/webhook.c',
     dependencies: uses))
 
 uses = [plan]

@@ -5,6 +5,7 @@
 
 struct arguments {
     struct daemon_options daemon;
+    const char *raw_gpus;
     const char *log_level;
     bool help;
     bool version;
@@ -19,6 +20,10 @@ static const struct flag flags[] = {
      "vCPUs for each requested CPU, where neither a VM nor its class says."},
     {"enable-gpu", FLAG_BOOL, AT(daemon.pods.gpu_enabled), "true",
      "Serve GPUClasses and GPUClaims."},
+    {"gpu-raw-resource-names", FLAG_STRING, AT(raw_gpus), "allowed",
+     "allowed or forbidden: whether a VM may name a managed GPU by its resource."},
+    {"gpu-resource-names", FLAG_STRING, AT(daemon.pods.gpu_resource_names), NULL,
+     "Resources, with commas between, that count as managed though no class has them."},
     {"emulation", FLAG_BOOL, AT(daemon.pods.emulation), "false",
      "Run guests without KVM, and allow emulated GPUs."},
     {"kubeconfig", FLAG_STRING, AT(daemon.kubeconfig), NULL,
@@ -28,15 +33,27 @@ static const struct flag flags[] = {
     {"leader-elect", FLAG_BOOL, AT(daemon.leader_elect), "false",
      "Write only while holding the Lease davit-controller."},
     {"leader-election-namespace", FLAG_STRING, AT(daemon.leader_namespace), "davit-system",
-     "Where the Lease is."},
+     "Where the Lease, the Services and the certificate's Secret are."},
     {"leader-elect-lease-duration", FLAG_DURATION, AT(daemon.lease_duration_ms), "15s",
      "How long a standby waits for a silent leader."},
     {"leader-elect-renew-deadline", FLAG_DURATION, AT(daemon.renew_deadline_ms), "10s",
      "How long a leader that cannot renew goes on."},
     {"leader-elect-retry-period", FLAG_DURATION, AT(daemon.retry_period_ms), "2s",
      "The time between renewals."},
-    {"health-probe-bind-address", FLAG_STRING, AT(daemon.probe_address), ":8081",
+    {"health-probe-bind-address", FLAG_STRING, AT(daemon.serving.probe_address), ":8081",
      "Where /healthz and /readyz are served; 0 for nowhere."},
+    {"webhook-bind-address", FLAG_STRING, AT(daemon.serving.webhook_address), ":9443",
+     "Where the admission webhooks are served; 0 for nowhere."},
+    {"metrics-bind-address", FLAG_STRING, AT(daemon.serving.metrics_address), ":8443",
+     "Where /metrics is served, over HTTPS; 0 for nowhere."},
+    {"webhook-cert-dir", FLAG_STRING, AT(daemon.serving.webhook_cert_dir), NULL,
+     "A folder with tls.crt and tls.key. Without it the controller issues its own."},
+    {"metrics-cert-dir", FLAG_STRING, AT(daemon.serving.metrics_cert_dir), NULL,
+     "The same for metrics. Without it they use the webhooks' certificate."},
+    {"certificate-lifetime", FLAG_DURATION, AT(daemon.serving.certificate_lifetime_ms), "8760h",
+     "How long the controller's own certificates last."},
+    {"shutdown-delay", FLAG_DURATION, AT(daemon.shutdown_delay_ms), "0s",
+     "How long to go on serving after SIGTERM. The Lease is released at once."},
     {"log-level", FLAG_STRING, AT(log_level), "info", "debug, info, warn or error."},
     {"zap-log-level", FLAG_STRING, AT(log_level), NULL, "The same as --log-level."},
     {"version", FLAG_BOOL, AT(version), NULL, "Print the version."},
@@ -50,6 +67,8 @@ static const char *find_fault(const struct daemon_options *options)
         return "--launcher-image must not be empty";
     if (options->pods.cpu_ratio_milli < 1000)
         return "--cpu-allocation-ratio must be at least 1";
+    if (options->serving.certificate_lifetime_ms < 30000)
+        return "--certificate-lifetime must be at least 30s";
     if (options->qps_milli > 0 && options->burst < 1)
         return "--kube-api-burst must be at least 1";
     if (text_empty(options->leader_namespace))
@@ -69,6 +88,12 @@ static int read_arguments(int argc, char **argv, struct arguments *arguments, st
     if (!log_set_level(arguments->log_level))
         return error_set(err, -EINVAL, "--log-level: \"%s\" is not debug, info, warn or error",
                          arguments->log_level);
+
+    arguments->daemon.pods.raw_gpus_forbidden = text_equal(arguments->raw_gpus, "forbidden");
+    if (!arguments->daemon.pods.raw_gpus_forbidden && !text_equal(arguments->raw_gpus, "allowed"))
+        return error_set(err, -EINVAL,
+                         "--gpu-raw-resource-names: \"%s\" is not allowed or forbidden",
+                         arguments->raw_gpus);
 
     const char *fault = find_fault(&arguments->daemon);
     return fault ? error_set(err, -EINVAL, "%s", fault) : 0;

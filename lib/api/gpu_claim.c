@@ -5,7 +5,7 @@
 
 const struct kube_resource gpu_claim_resource = {API_VERSION, "GPUClaim", "gpuclaims"};
 
-static const char *const phase_names[] = {"", "Pending", "Bound", "Attached", "Lost", NULL};
+const char *const claim_phase_names[] = {"", "Pending", "Bound", "Attached", "Lost", NULL};
 
 static const struct field attachment_fields[] = {
     {FIELD("name", STRING, struct claim_attachment, vm_name), .required = true},
@@ -19,7 +19,7 @@ const struct field gpu_claim_status_fields[] = {
     {FIELD("nodeName", STRING, struct gpu_claim_status, node)},
     {FIELD("boundAt", TIME, struct gpu_claim_status, bound_at)},
     {CONDITIONS_FIELD(struct gpu_claim_status)},
-    {FIELD("phase", ENUM, struct gpu_claim_status, phase), .names = phase_names},
+    {FIELD("phase", ENUM, struct gpu_claim_status, phase), .names = claim_phase_names},
     {0},
 };
 
@@ -41,9 +41,10 @@ void gpu_claim_decode(json_object *json, struct gpu_claim *claim)
     claim->count = 1;
     if (fields_decode(jget(json, "spec"), spec_fields, claim, arena, &err) < 0) {
         error_prepend(&err, "spec");
-        claim->fault = arena_strdup(arena, error_text(&err));
+        claim->fault = fault_from_error(&err, arena);
     } else if (claim->count < 1 || claim->count > PLAN_MAX_GPUS) {
-        claim->fault = arena_printf(arena, "spec.count: must be from 1 to %d", PLAN_MAX_GPUS);
+        claim->fault = (struct fault){"spec.count",
+                                      arena_printf(arena, "must be from 1 to %d", PLAN_MAX_GPUS)};
     }
 
     /* An unreadable status is simply written anew. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kube/condition.h"
+#include "kube/faults.h"
 #include "kube/object.h"
 
 #define CLAIM_CONDITION_BOUND "Bound"
@@ -15,6 +16,7 @@ enum claim_phase {
     CLAIM_ATTACHED,
     CLAIM_LOST
 };
+extern const char *const claim_phase_names[];
 
 struct claim_attachment {
     const char *vm_name;
@@ -33,7 +35,7 @@ extern const struct field gpu_claim_status_fields[];
 
 struct gpu_claim {
     struct kube_object meta;
-    const char *fault; /* Why it cannot be served, or NULL. */
+    struct fault fault; /* Why it cannot be served. */
 
     const char *class_name;
     int64_t count;

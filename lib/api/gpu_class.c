@@ -31,19 +31,20 @@ static const struct field spec_fields[] = {
     {0},
 };
 
-static const char *find_fault(const struct gpu_class *class)
+static struct fault find_fault(const struct gpu_class *class)
 {
     if (strlen(class->meta.name) > KUBE_LABEL_MAX)
-        return "metadata.name: must have at most 63 characters";
+        return (struct fault){"metadata.name", "must have at most 63 characters"};
     if (!kube_is_extended_resource(class->resource))
-        return "spec.resourceName: must be an extended resource such as nvidia.com/GH100_H100";
+        return (struct fault){"spec.resourceName",
+                              "must be an extended resource such as nvidia.com/GH100_H100"};
     if (text_starts_with(class->resource, SLOT_PREFIX) || text_equal(class->resource, RESOURCE_KVM))
-        return "spec.resourceName: is not a GPU";
+        return (struct fault){"spec.resourceName", "is not a GPU"};
     if (class->memory_overhead.value < 0 || class->memory_overhead.value > 1024 * GIB)
-        return "spec.memoryOverhead: must be from 0 to 1Ti";
+        return (struct fault){"spec.memoryOverhead", "must be from 0 to 1Ti"};
     if (class->cpu_ratio_milli.set && class->cpu_ratio_milli.value < 1000)
-        return "spec.cpuAllocationRatio: must be at least 1";
-    return NULL;
+        return (struct fault){"spec.cpuAllocationRatio", "must be at least 1"};
+    return (struct fault){0};
 }
 
 void gpu_class_decode(json_object *json, struct gpu_class *class)
@@ -54,7 +55,7 @@ void gpu_class_decode(json_object *json, struct gpu_class *class)
     class->slot_resource = arena_printf(arena, SLOT_PREFIX "%s", class->meta.name);
     if (fields_decode(jget(json, "spec"), spec_fields, class, arena, &err) < 0) {
         error_prepend(&err, "spec");
-        class->fault = arena_strdup(arena, error_text(&err));
+        class->fault = fault_from_error(&err, arena);
     } else {
         class->fault = find_fault(class);
     }
@@ -92,7 +93,7 @@ const struct gpu_class *gpu_catalog_owner(const struct gpu_catalog *catalog, con
     for (size_t i = 0; i < catalog->len; i++) {
         const struct gpu_class *class = catalog->classes[i];
 
-        if (!class->fault && text_equal(class->resource, resource) &&
+        if (!class->fault.message && text_equal(class->resource, resource) &&
             (!owner || outranks(class, owner)))
             owner = class;
     }
@@ -107,10 +108,10 @@ struct obstacle gpu_catalog_check_order(const struct gpu_catalog *catalog, const
     if (!class)
         return (struct obstacle){"ClassNotFound",
                                  arena_printf(arena, "There is no GPUClass \"%s\".", name)};
-    if (class->fault)
-        return (struct obstacle){
-            "ClassInvalid",
-            arena_printf(arena, "GPUClass \"%s\" is invalid: %s", name, class->fault)};
+    if (class->fault.message)
+        return (struct obstacle){"ClassInvalid",
+                                 arena_printf(arena, "GPUClass \"%s\" is invalid: %s: %s", name,
+                                              class->fault.path, class->fault.message)};
 
     const struct gpu_class *owner = gpu_catalog_owner(catalog, class->resource);
     if (owner != class)

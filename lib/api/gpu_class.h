@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kube/condition.h"
+#include "kube/faults.h"
 #include "kube/object.h"
 
 extern const struct kube_resource gpu_class_resource;
@@ -19,7 +20,7 @@ extern const struct field gpu_class_status_fields[];
 
 struct gpu_class {
     struct kube_object meta;
-    const char *fault; /* Why it cannot be used, or NULL. */
+    struct fault fault; /* Why it cannot be used. */
     const char *slot_resource;
 
     const char *resource;

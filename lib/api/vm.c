@@ -48,14 +48,14 @@ static const struct field memory_fields[] = {
 };
 
 static const struct field kernel_fields[] = {
-    {FIELD("image", STRING, struct vm_kernel, source.image), .required = true},
+    {FIELD("image", STRING, struct vm_kernel, source.image)},
     {FIELD("imagePullPolicy", STRING, struct vm_kernel, source.pull_policy)},
     {FIELD("cmdline", STRING, struct vm_kernel, cmdline), .required = true},
     {0},
 };
 
 static const struct field disk_fields[] = {
-    {FIELD("name", STRING, struct vm_disk, name), .required = true},
+    {FIELD("name", STRING, struct vm_disk, name)},
     {FIELD("readOnly", BOOL, struct vm_disk, read_only)},
     {0},
 };
@@ -66,7 +66,7 @@ static const struct field masquerade_fields[] = {
 };
 
 static const struct field interface_fields[] = {
-    {FIELD("name", STRING, struct vm_interface, name), .required = true},
+    {FIELD("name", STRING, struct vm_interface, name)},
     {FIELD("mac", STRING, struct vm_interface, mac)},
     {FIELD("bridge", JSON, struct vm_interface, bridge)},
     {POINTER_FIELD("masquerade", struct vm_interface, masquerade, masquerade_fields)},
@@ -74,7 +74,7 @@ static const struct field interface_fields[] = {
 };
 
 static const struct field device_fields[] = {
-    {FIELD("name", STRING, struct vm_device, name), .required = true},
+    {FIELD("name", STRING, struct vm_device, name)},
     {FIELD("claimName", STRING, struct vm_device, claim_name)},
     {FIELD("className", STRING, struct vm_device, class_name)},
     {FIELD("count", OPTIONAL, struct vm_device, count)},
@@ -95,20 +95,20 @@ static const struct field instance_fields[] = {
 };
 
 static const struct field image_fields[] = {
-    {FIELD("image", STRING, struct vm_image, image), .required = true},
+    {FIELD("image", STRING, struct vm_image, image)},
     {FIELD("imagePullPolicy", STRING, struct vm_image, pull_policy)},
     {0},
 };
 
 static const struct field volume_fields[] = {
-    {FIELD("name", STRING, struct vm_volume, name), .required = true},
+    {FIELD("name", STRING, struct vm_volume, name)},
     {POINTER_FIELD("containerDisk", struct vm_volume, container_disk, image_fields)},
     {POINTER_FIELD("cloudInit", struct vm_volume, cloud_init, plan_cloud_init_fields)},
     {0},
 };
 
 static const struct field network_fields[] = {
-    {FIELD("name", STRING, struct vm_network, name), .required = true},
+    {FIELD("name", STRING, struct vm_network, name)},
     {FIELD("pod", JSON, struct vm_network, pod)},
     {0},
 };

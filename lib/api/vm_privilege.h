@@ -2,7 +2,7 @@
  * own rights, not the author's. Pure. */
 #pragma once
 
-#include "api/faults.h"
 #include "api/vm.h"
+#include "kube/faults.h"
 
 void vm_validate_privilege(const struct vm *vm, struct faults *faults);

@@ -1,8 +1,8 @@
 /* How large a guest is, from whichever fields its author used. Pure. */
 #pragma once
 
-#include "api/faults.h"
 #include "api/vm.h"
+#include "kube/faults.h"
 
 struct vm_topology {
     int64_t sockets;

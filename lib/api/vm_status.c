@@ -1,7 +1,7 @@
 #include "api/vm_status.h"
 
-static const char *const phase_names[] = {
-    "", "Pending", "Scheduling", "Scheduled", "Running", "Succeeded", "Failed", "Unknown", NULL};
+const char *const vm_phase_names[] = {"",          "Pending", "Scheduling", "Scheduled", "Running",
+                                      "Succeeded", "Failed",  "Unknown",    NULL};
 static const char *const power_action_names[] = {"", "PowerOn", NULL};
 static const char *const stop_reason_names[] = {"", "Halted", "Outdated", NULL};
 
@@ -18,7 +18,7 @@ static const struct field last_run_fields[] = {
 
 const struct field vm_status_fields[] = {
     {FIELD("observedGeneration", INT, struct vm_status, observed_generation)},
-    {FIELD("phase", ENUM, struct vm_status, phase), .names = phase_names},
+    {FIELD("phase", ENUM, struct vm_status, phase), .names = vm_phase_names},
     {FIELD("powerAction", ENUM, struct vm_status, power_action), .names = power_action_names},
     {FIELD("vmPodName", STRING, struct vm_status, pod_name)},
     {FIELD("vmPodUID", STRING, struct vm_status, pod_uid)},

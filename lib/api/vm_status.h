@@ -16,6 +16,7 @@ enum vm_phase {
     VM_FAILED,
     VM_UNKNOWN,
 };
+extern const char *const vm_phase_names[];
 
 enum power_action {
     POWER_NONE,

@@ -82,7 +82,7 @@ static void check_names(struct named_list list, size_t limit, struct faults *fau
 static void check_matched(struct named_list list, struct named_list other, struct faults *faults)
 {
     for (size_t i = 0; i < list.len; i++) {
-        if (find_name(other, name_at(list, i)) == other.len)
+        if (!text_empty(name_at(list, i)) && find_name(other, name_at(list, i)) == other.len)
             faults_add(faults, entry_path(list.path, i, ".name").text, "\"%s\" has no match in %s",
                        name_at(list, i), other.path);
     }

@@ -2,8 +2,8 @@
  * The CRD repeats those that a schema can state, so that most faults never get this far. */
 #pragma once
 
-#include "api/faults.h"
 #include "api/gpu_class.h"
 #include "api/vm.h"
+#include "kube/faults.h"
 
 void vm_validate(const struct vm *vm, const struct gpu_catalog *catalog, struct faults *faults);

@@ -20,6 +20,11 @@ int64_t clock_monotonic_ms(void)
     return read_us(CLOCK_BOOTTIME) / 1000;
 }
 
+double clock_stopwatch(void)
+{
+    return (double)read_us(CLOCK_BOOTTIME) / 1e6;
+}
+
 int64_t clock_wall_us(void)
 {
     return read_us(CLOCK_REALTIME);

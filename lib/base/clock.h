@@ -10,6 +10,9 @@
 /* Never steps, and keeps counting while the machine is suspended. */
 int64_t clock_monotonic_ms(void);
 
+/* Seconds on that clock, finely, for measuring. */
+double clock_stopwatch(void);
+
 /* Since the Unix epoch. */
 int64_t clock_wall_us(void);
 int64_t clock_wall_seconds(void);

@@ -102,3 +102,21 @@ bool json_scan_next_item(struct slice array, struct slice *item)
     *item = (struct slice){start, (size_t)(item_end - start)};
     return true;
 }
+
+/* json-c also takes keys in single quotes, where a double one would seem to open a string. So a
+ * single quote outside a string ends the estimate at its worst. */
+size_t json_scan_count(struct slice text)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < text.len; i++) {
+        const char *at = text.data + i;
+        const char *after = *at == '"' ? skip_string(at, text.data + text.len) : at + 1;
+
+        if (!after || *at == '\'')
+            return text.len;
+        count += *at == '{' || *at == '[' || *at == ',';
+        i += (size_t)(after - at) - 1;
+    }
+    return count;
+}

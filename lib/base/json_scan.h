@@ -15,3 +15,6 @@ bool json_scan_member(struct slice object, const char *key, struct slice *ret);
 
 /* Steps through `array`. `*item` starts zeroed and holds the next item after each true. */
 bool json_scan_next_item(struct slice array, struct slice *item);
+
+/* About how many values the text holds, and never fewer than it has below the top. */
+size_t json_scan_count(struct slice text);

@@ -11,8 +11,9 @@ static struct obstacle find_obstacle(const struct controller *controller,
 {
     if (!controller->settings.gpu_enabled)
         return GPUS_DISABLED;
-    if (claim->fault)
-        return (struct obstacle){"InvalidSpec", claim->fault};
+    if (claim->fault.message)
+        return (struct obstacle){
+            "InvalidSpec", arena_printf(arena, "%s: %s", claim->fault.path, claim->fault.message)};
     return gpu_catalog_check_order(&controller->catalog, claim->class_name, claim->count, arena);
 }
 

@@ -11,6 +11,8 @@ struct controller;
 struct controller *controller_new(struct kube_client *client, const struct pod_settings *settings,
                                   void (*on_synced)(void *userdata), void *userdata);
 
+bool controller_synced(const struct controller *controller);
+
 /* Only once synced. Turning it off lets running passes finish. */
 void controller_set_active(struct controller *controller, bool active);
 

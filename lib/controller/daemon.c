@@ -2,11 +2,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "base/timer.h"
 #include "controller/controller.h"
-#include "http/server.h"
 #include "kube/leader.h"
+#include "kube/metrics.h"
 
 #define SYNC_LIMIT_MS (2 * MINUTE_MS)
 
@@ -16,6 +15,14 @@ enum {
     DRAIN_POLL_MS = 5
 };
 
+#define LEASE_NAME "davit-controller"
+
+/* The API server gives up on a webhook by then. */
+#define LAST_REQUEST_LIMIT_MS (10 * SECOND_MS)
+
+static struct metric leading =
+    METRIC(GAUGE, "leader_election_master_status", "1 while this replica leads.");
+
 struct daemon {
     const struct daemon_options *options;
     uv_loop_t loop;
@@ -24,11 +31,11 @@ struct daemon {
     struct kube_client *client;
     struct controller *controller;
     struct kube_leader *leader;
-    struct http_server *probes;
+    struct serving *serving;
     struct timer *sync_limit;
     struct timer *drain;
-    int64_t drain_until_ms; /* Not 0 once a signal has come. */
-    bool synced;
+    struct timer *farewell;
+    int64_t signalled_ms; /* 0 until SIGTERM. */
     const char *failure;
 };
 
@@ -47,12 +54,19 @@ static void on_sync_limit(void *userdata)
     quit(daemon);
 }
 
+static void set_active(struct daemon *daemon, bool active)
+{
+    controller_set_active(daemon->controller, active);
+    serving_set_active(daemon->serving, active);
+    metric_set(&leading, LABELS("name", LEASE_NAME), active);
+}
+
 static void on_lost(void *userdata)
 {
     struct daemon *daemon = userdata;
 
     daemon->failure = "lost the Lease";
-    controller_set_active(daemon->controller, false);
+    set_active(daemon, false);
     quit(daemon);
 }
 
@@ -60,7 +74,7 @@ static void on_elected(void *userdata)
 {
     struct daemon *daemon = userdata;
 
-    controller_set_active(daemon->controller, daemon->drain_until_ms == 0);
+    set_active(daemon, daemon->signalled_ms == 0);
 }
 
 static void on_synced(void *userdata)
@@ -69,7 +83,7 @@ static void on_synced(void *userdata)
     const struct daemon_options *options = daemon->options;
     const struct kube_leader_options election = {
         .namespace = options->leader_namespace,
-        .name = "davit-controller",
+        .name = LEASE_NAME,
         .lease_duration_ms = options->lease_duration_ms,
         .renew_deadline_ms = options->renew_deadline_ms,
         .retry_period_ms = options->retry_period_ms,
@@ -79,24 +93,39 @@ static void on_synced(void *userdata)
     };
 
     LOG(INFO, "the caches have synced");
-    daemon->synced = true;
     timer_stop(daemon->sync_limit);
+    if (daemon->signalled_ms)
+        return;
     if (options->leader_elect)
         daemon->leader = kube_leader_start(daemon->client, &election);
     else
         on_elected(daemon);
 }
 
+/* Requests keep coming until every node has heard that this pod is going. */
+static void check_served(void *userdata)
+{
+    struct daemon *daemon = userdata;
+    int64_t overdue_ms =
+        clock_monotonic_ms() - daemon->signalled_ms - daemon->options->shutdown_delay_ms;
+
+    if (overdue_ms < 0 || (serving_busy(daemon->serving) && overdue_ms < LAST_REQUEST_LIMIT_MS))
+        timer_start(daemon->farewell, MAX(-overdue_ms, DRAIN_POLL_MS));
+    else
+        quit(daemon);
+}
+
 static void check_drained(void *userdata)
 {
     struct daemon *daemon = userdata;
 
-    if (!controller_idle(daemon->controller) && clock_monotonic_ms() < daemon->drain_until_ms)
+    if (!controller_idle(daemon->controller) &&
+        clock_monotonic_ms() < daemon->signalled_ms + DRAIN_LIMIT_MS)
         timer_start(daemon->drain, DRAIN_POLL_MS);
     else if (daemon->leader)
-        kube_leader_release(daemon->leader, quit);
+        kube_leader_release(daemon->leader, check_served);
     else
-        quit(daemon);
+        check_served(daemon);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -104,11 +133,12 @@ static void on_signal(uv_signal_t *handle, int number)
     struct daemon *daemon = handle->data;
 
     (void)number;
-    if (daemon->drain_until_ms)
+    if (daemon->signalled_ms)
         return;
     LOG(INFO, "shutting down");
-    daemon->drain_until_ms = clock_monotonic_ms() + DRAIN_LIMIT_MS;
-    controller_set_active(daemon->controller, false);
+    daemon->signalled_ms = clock_monotonic_ms();
+    serving_wind_down(daemon->serving);
+    set_active(daemon, false);
     check_drained(daemon);
 }
 
@@ -117,17 +147,6 @@ static bool may_write(void *userdata)
     const struct daemon *daemon = userdata;
 
     return !daemon->options->leader_elect || (daemon->leader && kube_leader_holds(daemon->leader));
-}
-
-static struct http_answer answer_probe(const char *path, void *userdata)
-{
-    const struct daemon *daemon = userdata;
-
-    if (text_equal(path, "/readyz") && !daemon->synced)
-        return (struct http_answer){503, "the caches have not synced\n"};
-    if (text_equal(path, "/readyz") || text_equal(path, "/healthz"))
-        return (struct http_answer){200, "ok\n"};
-    return (struct http_answer){404, "only /healthz and /readyz are served\n"};
 }
 
 static int start(struct daemon *daemon, struct error *err)
@@ -145,24 +164,23 @@ static int start(struct daemon *daemon, struct error *err)
     if (kube_config_load(&environment, &daemon->config, err) < 0 ||
         kube_client_new(&daemon->loop, &daemon->config, &client, &daemon->client, err) < 0)
         return error_code(err);
-    if (!text_equal(options->probe_address, "0") &&
-        http_server_start(&daemon->loop, options->probe_address, answer_probe, daemon,
-                          &daemon->probes, err) < 0)
-        return error_under(err, "--health-probe-bind-address");
 
     LOG(INFO, "starting", {"version", DAVIT_VERSION}, {"server", daemon->config.server});
     daemon->controller = controller_new(daemon->client, &options->pods, on_synced, daemon);
+    metric_set(&leading, LABELS("name", LEASE_NAME), 0);
     timer_start(daemon->sync_limit, SYNC_LIMIT_MS);
-    return 0;
+    return serving_start(daemon->client, daemon->controller, options->leader_namespace,
+                         &options->serving, &daemon->serving, err);
 }
 
 static void tear_down(struct daemon *daemon)
 {
     kube_leader_free(STEAL(daemon->leader));
+    serving_free(daemon->serving);
     controller_stop(daemon->controller);
     kube_client_free(daemon->client);
     controller_free(daemon->controller);
-    http_server_free(daemon->probes);
+    timer_free(daemon->farewell);
     timer_free(daemon->sync_limit);
     timer_free(daemon->drain);
     for (size_t i = 0; i < ARRAY_LEN(daemon->signals); i++)
@@ -182,6 +200,7 @@ int daemon_run(const struct daemon_options *options, struct error *err)
     if (uv_loop_init(&daemon.loop) < 0)
         return error_set(err, -EIO, "cannot create the event loop");
     daemon.sync_limit = timer_new(&daemon.loop, on_sync_limit, &daemon);
+    daemon.farewell = timer_new(&daemon.loop, check_served, &daemon);
     daemon.drain = timer_new(&daemon.loop, check_drained, &daemon);
     for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++) {
         uv_signal_init(&daemon.loop, &daemon.signals[i]);

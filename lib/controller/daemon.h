@@ -2,12 +2,11 @@
 #pragma once
 
 #include "base/error.h"
-#include "pod/settings.h"
+#include "controller/serving.h"
 
 /* Strings are borrowed. */
 struct daemon_options {
     const char *kubeconfig;
-    const char *probe_address; /* "0" for none. */
     int64_t qps_milli;
     int64_t burst;
     bool leader_elect;
@@ -15,6 +14,8 @@ struct daemon_options {
     int64_t lease_duration_ms;
     int64_t renew_deadline_ms;
     int64_t retry_period_ms;
+    int64_t shutdown_delay_ms;
+    struct serving_options serving;
     struct pod_settings pods;
 };
 

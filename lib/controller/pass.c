@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "controller/pass_metrics.h"
 
 /* When the watch has been faster than a reply, it has queued the key. This is only a safety net. */
 #define UNCHANGED_CACHE_DELAY_MS SECOND_MS
@@ -16,13 +17,15 @@ void pass_begin(struct work *work, void *userdata)
     pass->kind = kind;
     pass->work = work;
     pass->key = work_key(work);
+    pass_metrics_begin(kind);
     kind->reconcile(pass);
 }
 
-static struct work *release(struct pass *pass)
+static struct work *release(struct pass *pass, enum pass_result result)
 {
     struct work *work = pass->work;
 
+    pass_metrics_end(pass->kind, result, work_seconds(work));
     arena_cleanup(&pass->arena);
     free(pass);
     return work;
@@ -32,9 +35,10 @@ static struct work *release(struct pass *pass)
 static void end(struct pass *pass, int64_t again_after_ms)
 {
     if (pass->refusal)
-        work_retry(release(pass));
+        work_retry(release(pass, PASS_REQUEUE));
     else
-        work_done(release(pass), again_after_ms);
+        work_done(release(pass, again_after_ms > 0 ? PASS_REQUEUE_AFTER : PASS_SUCCESS),
+                  again_after_ms);
 }
 
 void pass_finish(struct pass *pass, int64_t look_again_at)
@@ -52,7 +56,7 @@ static void fail(struct pass *pass, const struct kube_reply *reply)
         {"kind", pass->kind->resource->kind}, {"key", pass->key}, {"error", reply->message}, {0}};
 
     log_write(is_routine ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN, "will try again", fields);
-    work_retry(release(pass));
+    work_retry(release(pass, is_routine ? PASS_REQUEUE : PASS_ERROR));
 }
 
 static void announce(struct pass *pass, json_object *json)

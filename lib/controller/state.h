@@ -6,7 +6,7 @@
 #include "kube/events.h"
 #include "kube/informer.h"
 #include "kube/workqueue.h"
-#include "pod/settings.h"
+#include "pod/resolve.h"
 
 struct pass;
 
@@ -36,6 +36,7 @@ struct node_record {
 struct kind {
     struct controller *controller;
     const struct kube_resource *resource;
+    const char *name; /* In metrics. */
     struct kube_cache *cache;
     struct kube_informer *informer; /* NULL if the kind is not watched. */
     struct workqueue *queue;        /* NULL if it is not reconciled. */
@@ -60,6 +61,11 @@ struct controller {
     struct gpu_catalog catalog; /* Borrows from the cache of classes. */
     struct map departed;        /* VM key -> its recorded pod's final state, owned. */
     struct timer *resync;
+    bool active;
+    size_t live_reads; /* By admission, under way. */
     void (*on_synced)(void *userdata);
     void *userdata;
 };
+
+/* Borrows from `controller`. */
+struct resolve_context controller_resolve_context(struct controller *controller);

@@ -19,24 +19,17 @@ static void vm_turn_cleanup(struct vm_turn *turn)
     arena_cleanup(&turn->arena);
 }
 
-static const struct gpu_claim *find_claim(const struct vm *vm, const char *name, void *userdata)
-{
-    const struct controller *controller = userdata;
-
-    return kube_cache_find(controller->claims.cache, vm->meta->namespace, name);
-}
-
 static struct obstacle resolve(struct controller *controller, struct vm_turn *turn)
 {
     const struct vm_record *vm = turn->seen.vm;
-    const struct resolve_context context = {&controller->settings, &controller->catalog, find_claim,
-                                            controller};
+    const struct resolve_context context = controller_resolve_context(controller);
+    CLEANUP(faults) struct faults faults = {0};
     CLEANUP(json) json_object *json = json_from_text(vm->text);
     struct error err;
 
     if (vm_decode(json, &vm->meta, &turn->spec, &turn->arena, &err) < 0)
         return (struct obstacle){"InvalidSpec", arena_strdup(&turn->arena, error_text(&err))};
-    return vm_resolve(&turn->spec, &context, &turn->resolved, &turn->arena);
+    return vm_resolve(&turn->spec, &context, &turn->resolved, &faults, &turn->arena);
 }
 
 /* In name order, so that two VMs that want the same claims cannot each get some. */
@@ -46,7 +39,8 @@ static void observe_claims(struct controller *controller, struct vm_turn *turn)
 
     vm_record_claims(turn->seen.vm, &names);
     for (size_t i = 0; i < names.len; i++) {
-        const struct gpu_claim *claim = find_claim(&turn->spec, names.items[i], controller);
+        const struct gpu_claim *claim = kube_cache_find(
+            controller->claims.cache, turn->seen.vm->meta.namespace, names.items[i]);
 
         if (!text_equal(claim->status.attached.pod_uid, turn->seen.pod->meta.uid)) {
             turn->seen.next_claim = claim;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "controller/pod_record.h"
 #include "controller/vm_record.h"
+#include "kube/metrics.h"
 #include "pod/holder_pod.h"
 
 /* A class's totals follow a burst of changes with one write. */
@@ -14,8 +15,14 @@ enum {
 
 static void enqueue(struct kind *kind, const char *key)
 {
-    if (kind->informer && !text_equal(key, kind->muted_key))
+    if (kind->controller->active && kind->informer && !text_equal(key, kind->muted_key))
         workqueue_add(kind->queue, key);
+}
+
+static void enqueue_totals(struct controller *controller, const char *class)
+{
+    if (controller->active)
+        workqueue_add_after(controller->classes.queue, class, TOTALS_DELAY_MS);
 }
 
 void kind_enqueue_all(struct kind *kind, const struct map *records)
@@ -55,11 +62,26 @@ static void index_vm_waiting(const struct kube_object *object, struct string_lis
         string_list_add(values, WAITING);
 }
 
+static void time_start(const struct controller *controller, const struct vm_record *vm)
+{
+    static struct metric duration = METRIC(HISTOGRAM, "davit_vm_start_duration_seconds",
+                                           "From a VM pod's creation until its guest runs.");
+    const struct pod_record *pod =
+        kube_cache_find(controller->pods.cache, vm->meta.namespace, vm->pod_name);
+
+    if (pod && controller->active)
+        metric_observe(&duration, NULL,
+                       (double)MAX(vm->status.started_at - pod->meta.created_at, 0));
+}
+
 static void on_vm_change(const struct kube_change *change, void *userdata)
 {
     struct controller *controller = userdata;
     const struct vm_record *vm = (const struct vm_record *)change->latest;
+    const struct vm_record *before = (const struct vm_record *)change->before;
 
+    if (before && !before->status.started_at && vm->status.started_at)
+        time_start(controller, vm);
     if (!change->after || !vm->status.pod_uid)
         kube_object_free(map_remove(&controller->departed, vm->meta.key));
     if (change->after)
@@ -110,7 +132,7 @@ static void recount_pod(struct controller *controller, const struct pod_record *
         int64_t slots = amounts_count(pod->requests, class->slot_resource);
 
         if (gpus + slots > 0)
-            workqueue_add_after(controller->classes.queue, class->meta.key, TOTALS_DELAY_MS);
+            enqueue_totals(controller, class->meta.key);
         lacks_slots |= gpus > slots;
     }
 
@@ -201,7 +223,7 @@ static void on_claim_change(const struct kube_change *change, void *userdata)
 
     enqueue(&controller->claims, claim->meta.key);
     enqueue_indexed(&controller->vms, VMS_BY_CLAIM_KEY, claim->meta.key);
-    workqueue_add_after(controller->classes.queue, claim->class_name, TOTALS_DELAY_MS);
+    enqueue_totals(controller, claim->class_name);
     if (claim->status.node)
         enqueue(&controller->nodes, claim->status.node);
 }
@@ -284,7 +306,7 @@ static void on_node_change(const struct kube_change *change, void *userdata)
     if (after)
         enqueue(&controller->nodes, after->meta.key);
     MAP_FOREACH(entry, kube_cache_all(controller->classes.cache))
-        workqueue_add_after(controller->classes.queue, entry->key, TOTALS_DELAY_MS);
+        enqueue_totals(controller, entry->key);
 }
 
 const struct kube_cache_type node_cache_type = {

@@ -159,7 +159,7 @@ int launch_print_arguments(const struct launch_options *options, struct error *e
     for (size_t i = 0; i < launch.plan.interface_count; i++) {
         const char *mac = launch.plan.interfaces[i].mac;
 
-        launch.machine.nics[i] = (struct machine_nic){mac_from_seed(launch.plan.uid), 1500};
+        launch.machine.nics[i] = (struct machine_nic){mac_from_number(0), 1500};
         if (mac && mac_parse(mac, &launch.machine.nics[i].mac, err) < 0)
             return error_under(err, "interfaces[%zu].mac", i);
     }

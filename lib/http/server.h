@@ -1,30 +1,63 @@
-/* A small plain HTTP server for probes: it answers one request on each connection. */
+/* An HTTP/1.1 server, with or without TLS. Loop thread only.
+ *
+ * When connections or memory run short it drops the client that has been slowest to finish a
+ * request, so slow clients cannot keep others out. */
 #pragma once
 
 #include <uv.h>
 
-#include "base/error.h"
+#include "base/buffer.h"
+#include "http/identity.h"
 
-enum {
-    HTTP_SERVER_MAX_REQUEST_BYTES = 16 * 1024,
-    HTTP_SERVER_MAX_CONNECTIONS = 128, /* One more closes the oldest. */
-    HTTP_SERVER_TIMEOUT_MS = 10000,
+struct http_limits {
+    size_t header_bytes;     /* More gets 431. */
+    size_t body_bytes;       /* More gets 413. */
+    size_t total_body_bytes; /* Over all connections. */
+    size_t connections;
+    int64_t request_ms; /* For a handshake and a request, or an answer. Longer gets 408. */
+    int64_t idle_ms;
 };
+
+/* For servers that take no bodies, and for those that take admission reviews. */
+extern const struct http_limits http_small_limits;
+extern const struct http_limits http_large_limits;
 
 struct http_server;
 
-struct http_answer {
-    int status;
-    const char *text; /* Borrowed until the handler's caller has copied it. */
+/* One request, valid until it is answered, even if its client has gone. */
+struct http_exchange {
+    const char *method;
+    char *path;          /* Without the query. */
+    char *authorization; /* May be NULL. */
+    struct buffer body;
+    struct http_connection *connection; /* Private. */
 };
 
-/* `path` has no query and is borrowed for the call. */
-typedef struct http_answer (*http_handler)(const char *path, void *userdata);
+struct http_server_options {
+    const char *address;                 /* "host:port", "[host]:port" or ":port" */
+    const struct tls_identity *identity; /* NULL for plain HTTP. */
+    const struct http_limits *limits;
+    /* Must lead to exactly one http_answer(), at once or later. */
+    void (*handle)(struct http_exchange *exchange, void *userdata);
+    void *userdata;
+};
 
-/* `address` is "host:port", "[host]:port" or ":port". Borrows `userdata`; the caller owns `*ret`.
- */
-int http_server_start(uv_loop_t *loop, const char *address, http_handler handler, void *userdata,
+/* Borrows what `options` points to. The caller owns `*ret`. */
+int http_server_start(uv_loop_t *loop, const struct http_server_options *options,
                       struct http_server **ret, struct error *err);
 
-/* Consumes `server`, which may be NULL. The handler is not called again. */
+/* `server` may be NULL in these three. */
+
+/* From now on each answer closes its connection, so that clients move to another server. */
+void http_server_wind_down(struct http_server *server);
+
+/* Whether a request is being read or answered. */
+bool http_server_busy(const struct http_server *server);
+
 void http_server_free(struct http_server *server);
+
+#define HTTP_TEXT "text/plain; charset=utf-8"
+
+/* Consumes `exchange` and copies the rest. */
+void http_answer(struct http_exchange *exchange, int status, const char *content_type,
+                 const char *body);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "kube/credentials.h"
+#include "kube/metrics.h"
 
 /* The API server gives up on a request after 34 s. */
 #define DEFAULT_TIMEOUT_MS (40 * SECOND_MS)
@@ -18,6 +19,9 @@ enum {
     POOL_SIZE = 16,
     MAX_RETRIES = 10
 };
+
+static struct metric requests =
+    METRIC(COUNTER, "rest_client_requests_total", "Requests to the API server.");
 
 TAILQ_HEAD(call_list, kube_call);
 
@@ -135,12 +139,24 @@ static char *describe_failure(const struct http_response *response)
     return xasprintf("HTTP %d: %.200s", response->status, buffer_text(response->body));
 }
 
+static void count_request(const struct kube_call *call, int status)
+{
+    const char *server = call->client->config->server;
+    const char *host = strstr(server, "://") + strlen("://");
+    char code[16] = "<error>";
+
+    if (status != 0)
+        text_format(code, sizeof(code), "%d", status);
+    metric_add(&requests, LABELS("code", code, "host", host, "method", call->request.method), 1);
+}
+
 static void on_response(const struct http_response *response, void *userdata)
 {
     struct kube_call *call = userdata;
     int64_t delay_ms = retry_delay_ms(call, response);
 
     forget_transfer(call);
+    count_request(call, response->status);
     if (response->status == 401 || response->peer_untrusted)
         kube_credentials_expire(call->client->credentials);
 

@@ -11,9 +11,10 @@ struct kube_call;
 
 /* Lanes share no connections, so neither watches nor a backlog can delay the Lease. */
 enum kube_lane {
-    KUBE_LANE_POOL,  /* Bounded, rate-limited, and retried where the server asks for it. */
-    KUBE_LANE_WATCH, /* A connection for each call. */
-    KUBE_LANE_LEASE, /* Exempt from the write guard. */
+    KUBE_LANE_POOL,    /* Bounded, rate-limited, and retried where the server asks for it. */
+    KUBE_LANE_WATCH,   /* A connection for each call. */
+    KUBE_LANE_SERVING, /* For a client that waits for us. The caller bounds it. */
+    KUBE_LANE_LEASE,
 };
 
 /* Borrowed for the callback. */
@@ -40,7 +41,7 @@ struct kube_client_options {
     const char *user_agent;
     double qps; /* 0 for no limit. */
     double burst;
-    /* If set, asked just before each write leaves; false fails the call. */
+    /* If set, asked just before each write in the pool leaves; false fails the call. */
     bool (*may_write)(void *userdata);
     void *userdata;
 };

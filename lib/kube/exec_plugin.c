@@ -1,6 +1,5 @@
 #include "kube/exec_plugin.h"
 
-#include <openssl/evp.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include "base/string_list.h"
 #include "base/text.h"
 #include "base/timer.h"
+#include "http/base64.h"
 
 enum {
     MAX_OUTPUT_BYTES = 1 << 20,
@@ -156,13 +156,10 @@ static void on_deadline(void *userdata)
 
 static json_object *describe_cluster(const struct kube_config *config, const char *ca)
 {
+    CLEANUP(arena) struct arena arena = {0};
     json_object *cluster = json_from_text(config->exec_cluster);
 
-    if (ca) {
-        CLEANUP(heap) char *encoded = xcalloc(strlen(ca) / 3 + 2, 4);
-        EVP_EncodeBlock((unsigned char *)encoded, (const unsigned char *)ca, (int)strlen(ca));
-        jset(cluster, "certificate-authority-data", jstr(encoded));
-    }
+    jset(cluster, "certificate-authority-data", jstr(base64_encode(ca, &arena)));
     return cluster;
 }
 

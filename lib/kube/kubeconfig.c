@@ -1,7 +1,6 @@
 #include "kube/kubeconfig.h"
 
 #include <libgen.h>
-#include <openssl/evp.h>
 #include <string.h>
 
 #include "base/buffer.h"
@@ -9,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/yaml.h"
+#include "http/base64.h"
 #include "http/url.h"
 
 /* A named cluster, user or context. It borrows from the list of files. */
@@ -84,21 +84,6 @@ static const char *resolve_path(const char *path, const char *folder, struct are
     return path[0] == '/' ? path : arena_printf(arena, "%s/%s", folder, path);
 }
 
-static const char *decode_base64(const char *text, struct arena *arena)
-{
-    CLEANUP(buffer) struct buffer packed = {0};
-
-    for (; *text; text++) {
-        if (!strchr(" \t\r\n", *text))
-            buffer_append(&packed, text, 1);
-    }
-
-    unsigned char *plain = arena_alloc(arena, packed.len + 1, 1);
-    if (EVP_DecodeBlock(plain, (const unsigned char *)buffer_text(&packed), (int)packed.len) < 0)
-        return NULL;
-    return (const char *)plain;
-}
-
 static int resolve_pem(struct kube_secret *secret, const char *key, const char *folder,
                        struct arena *arena, struct error *err)
 {
@@ -109,7 +94,7 @@ static int resolve_pem(struct kube_secret *secret, const char *key, const char *
     if (secret->path)
         return error_set(err, -EINVAL, "has both %s and %s-data", key, key);
 
-    secret->data = decode_base64(secret->data, arena);
+    secret->data = base64_decode(secret->data, arena);
     if (!secret->data) {
         error_fill(err, -EINVAL, "is not base64");
         return error_under(err, "%s-data", key);

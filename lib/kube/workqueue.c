@@ -7,11 +7,24 @@
 #include "base/memory.h"
 #include "base/rate.h"
 #include "base/timer.h"
+#include "kube/metrics.h"
 
 enum {
     FIRST_BACKOFF_MS = 5,
     STARTS_PER_TURN = 256
 };
+
+#define QUEUE_LABELS(queue) \
+    LABELS("controller", (queue)->options.name, "name", (queue)->options.name)
+
+static struct metric depth = METRIC(GAUGE, "workqueue_depth", "Keys that wait for a pass.");
+static struct metric adds = METRIC(COUNTER, "workqueue_adds_total", "Keys added.");
+static struct metric retries =
+    METRIC(COUNTER, "workqueue_retries_total", "Passes that are retried.");
+static struct metric waited =
+    METRIC(HISTOGRAM, "workqueue_queue_duration_seconds", "How long keys wait.");
+static struct metric worked =
+    METRIC(HISTOGRAM, "workqueue_work_duration_seconds", "How long passes take.");
 
 struct work {
     struct workqueue *queue;
@@ -21,6 +34,8 @@ struct work {
     int64_t failures;
     struct timer *delay;
     int64_t due_ms;
+    double wanted_at;
+    double started_at;
     TAILQ_ENTRY(work) link;
 };
 
@@ -62,6 +77,9 @@ static void start_some(void *userdata)
         TAILQ_REMOVE(&queue->line, work, link);
         work->wanted = false;
         work->running = true;
+        work->started_at = clock_stopwatch();
+        metric_add(&depth, QUEUE_LABELS(queue), -1);
+        metric_observe(&waited, QUEUE_LABELS(queue), work->started_at - work->wanted_at);
         queue->running++;
         queue->options.run(work, queue->options.userdata);
     }
@@ -85,11 +103,18 @@ static struct work *find_or_create(struct workqueue *queue, const char *key)
 
 static void want(struct work *work)
 {
-    if (!work->wanted && !work->running) {
-        TAILQ_INSERT_TAIL(&work->queue->line, work, link);
-        wake(work->queue);
-    }
+    struct workqueue *queue = work->queue;
+
+    if (work->wanted)
+        return;
     work->wanted = true;
+    work->wanted_at = clock_stopwatch();
+    metric_add(&depth, QUEUE_LABELS(queue), 1);
+    metric_add(&adds, QUEUE_LABELS(queue), 1);
+    if (!work->running) {
+        TAILQ_INSERT_TAIL(&queue->line, work, link);
+        wake(queue);
+    }
 }
 
 static void on_delay_over(void *userdata)
@@ -122,6 +147,7 @@ static void end_run(struct work *work)
 
     work->running = false;
     queue->running--;
+    metric_observe(&worked, QUEUE_LABELS(queue), work_seconds(work));
     if (work->wanted)
         TAILQ_INSERT_TAIL(&queue->line, work, link);
     else if (!work->delay)
@@ -146,6 +172,7 @@ void work_retry(struct work *work)
     /* A key that has a retry coming does not run up the shared debt again. */
     int64_t shared_ms = work->delay ? token_bucket_wait_ms(&work->queue->retries, now_ms)
                                     : token_bucket_take(&work->queue->retries, now_ms);
+    metric_add(&retries, QUEUE_LABELS(work->queue), 1);
     want_after(work, MAX(own_ms, shared_ms));
     end_run(work);
 }
@@ -153,6 +180,11 @@ void work_retry(struct work *work)
 const char *work_key(const struct work *work)
 {
     return work->key;
+}
+
+double work_seconds(const struct work *work)
+{
+    return clock_stopwatch() - work->started_at;
 }
 
 void workqueue_add(struct workqueue *queue, const char *key)
@@ -186,6 +218,9 @@ struct workqueue *workqueue_new(uv_loop_t *loop, const struct workqueue_options 
     queue->retries = (struct token_bucket){.per_second = 10, .burst = 100};
     queue->starter = timer_new(loop, start_some, queue);
     TAILQ_INIT(&queue->line);
+    metric_add(&depth, QUEUE_LABELS(queue), 0);
+    metric_add(&adds, QUEUE_LABELS(queue), 0);
+    metric_add(&retries, QUEUE_LABELS(queue), 0);
     return queue;
 }
 

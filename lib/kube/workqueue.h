@@ -10,6 +10,7 @@ struct workqueue;
 struct work;
 
 struct workqueue_options {
+    const char *name; /* Borrowed; for metrics. */
     size_t max_running;
     int64_t longest_backoff_ms;
     /* Must lead to exactly one work_done() or work_retry(), at once or later. */
@@ -33,6 +34,9 @@ void workqueue_add_after(struct workqueue *queue, const char *key, int64_t delay
 
 /* Borrowed until the work ends. */
 const char *work_key(const struct work *work);
+
+/* How long it has been running. */
+double work_seconds(const struct work *work);
 
 /* Ends the work and resets its key's back-off. With `again_after_ms` of 0 or more the key runs
  * again then. */

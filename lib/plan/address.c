@@ -46,11 +46,9 @@ struct address_text mac_format(struct mac mac)
     return result;
 }
 
-struct mac mac_from_seed(const char *seed)
+struct mac mac_from_number(uint64_t number)
 {
-    uint64_t hash = text_hash(seed);
-
-    return (struct mac){{0x52, 0x54, 0x00, hash >> 16, hash >> 8, hash}};
+    return (struct mac){{0x52, 0x54, 0x00, number >> 16, number >> 8, number}};
 }
 
 uint32_t prefix_mask(int prefix_len)

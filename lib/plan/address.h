@@ -18,8 +18,8 @@ struct address_text {
 int mac_parse(const char *text, struct mac *ret, struct error *err);
 struct address_text mac_format(struct mac mac);
 
-/* 52:54:00 and three bytes that always follow from `seed`. */
-struct mac mac_from_seed(const char *seed);
+/* 52:54:00 and the last three bytes of `number`. */
+struct mac mac_from_number(uint64_t number);
 
 struct subnet {
     uint32_t address;

@@ -5,7 +5,6 @@
 #include "api/group.h"
 #include "api/vm_size.h"
 #include "base/text.h"
-#include "plan/address.h"
 
 static void plan_disks(struct plan *plan, const struct vm *vm, struct arena *arena)
 {
@@ -18,6 +17,13 @@ static void plan_disks(struct plan *plan, const struct vm *vm, struct arena *are
     }
     plan->disks = disks;
     plan->disk_count = vm->disk_count;
+}
+
+struct mac guest_default_mac(const char *vm_uid, const char *interface)
+{
+    CLEANUP(heap) char *seed = xasprintf("%s/%s", vm_uid, interface);
+
+    return mac_from_number(text_hash(seed));
 }
 
 static struct plan_interface plan_interface(const struct vm *vm, const struct vm_interface *source,
@@ -34,10 +40,9 @@ static struct plan_interface plan_interface(const struct vm *vm, const struct vm
 
     interface.binding = BINDING_MASQUERADE;
     interface.cidr = vm_masquerade_cidr(source->masquerade);
-    if (!interface.mac) {
-        CLEANUP(heap) char *seed = xasprintf("%s/%s", vm->meta->uid, source->name);
-        interface.mac = arena_strdup(arena, mac_format(mac_from_seed(seed)).text);
-    }
+    if (!interface.mac)
+        interface.mac =
+            arena_strdup(arena, mac_format(guest_default_mac(vm->meta->uid, source->name)).text);
     return interface;
 }
 

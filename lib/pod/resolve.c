@@ -7,8 +7,16 @@
 #include "api/vm_validate.h"
 #include "base/text.h"
 #include "pod/guest_plan.h"
+#include "pod/raw_gpus.h"
 
 #define OBSTACLE(reason, ...) ((struct obstacle){reason, arena_printf(arena, __VA_ARGS__)})
+
+static struct obstacle obstacle_from(const struct faults *faults, struct arena *arena)
+{
+    CLEANUP(heap) char *text = faults_text(faults);
+
+    return text ? OBSTACLE("InvalidSpec", "%s", text) : (struct obstacle){0};
+}
 
 static struct obstacle check_claim(const struct vm *vm, const char *name,
                                    const struct gpu_claim *claim, struct arena *arena)
@@ -23,7 +31,7 @@ static struct obstacle check_claim(const struct vm *vm, const char *name,
         return OBSTACLE("ClaimInUse", "GPUClaim \"%s\" is attached to VirtualMachine \"%s\".", name,
                         attached->vm_name);
 
-    if (claim->fault || !gpu_claim_holds(claim)) {
+    if (claim->fault.message || !gpu_claim_holds(claim)) {
         const struct condition *bound =
             conditions_find(claim->status.conditions, CLAIM_CONDITION_BOUND);
         const char *cause = text_or(bound ? bound->message : NULL, "It has only just been made.");
@@ -46,7 +54,7 @@ static struct obstacle order_from_claim(const struct vm *vm, const struct vm_dev
     order->claim = claim;
     order->count = claim->count;
     order->class = gpu_catalog_find(context->catalog, claim->class_name);
-    if (!order->class || order->class->fault)
+    if (!order->class || order->class->fault.message)
         return gpu_catalog_check_order(context->catalog, claim->class_name, claim->count, arena);
     return obstacle;
 }
@@ -84,7 +92,8 @@ static struct obstacle resolve_order(const struct vm *vm, const struct vm_device
 }
 
 /* Several entries may name one class; its maxCount is for all of them together. */
-static struct obstacle check_totals(const struct resolved_vm *resolved, struct arena *arena)
+static struct obstacle check_totals(const struct resolved_vm *resolved, struct faults *faults,
+                                    struct arena *arena)
 {
     const struct gpu_order *orders = resolved->orders;
     int64_t total = 0;
@@ -105,10 +114,11 @@ static struct obstacle check_totals(const struct resolved_vm *resolved, struct a
         if (obstacle.reason)
             return obstacle;
     }
-    if (total > PLAN_MAX_GPUS)
-        return OBSTACLE("InvalidSpec", "spec.instance.gpus: %" PRId64 " GPUs; the limit is %d",
-                        total, PLAN_MAX_GPUS);
-    return (struct obstacle){0};
+    if (total <= PLAN_MAX_GPUS)
+        return (struct obstacle){0};
+    faults_add(faults, "spec.instance.gpus", "%" PRId64 " GPUs; the limit is %d", total,
+               PLAN_MAX_GPUS);
+    return obstacle_from(faults, arena);
 }
 
 static struct obstacle pin_to_claims(struct resolved_vm *resolved, struct arena *arena)
@@ -136,29 +146,26 @@ static struct obstacle pin_to_claims(struct resolved_vm *resolved, struct arena 
     return (struct obstacle){0};
 }
 
-static struct obstacle check_plan_size(const struct plan *plan, struct arena *arena)
+static void check_plan_size(const struct plan *plan, struct faults *faults)
 {
     CLEANUP(json) json_object *json = plan_encode(plan);
     size_t size = strlen(json_text(json));
 
-    if (size <= PLAN_MAX_BYTES)
-        return (struct obstacle){0};
-    return OBSTACLE("InvalidSpec",
-                    "spec.volumes: with the cloudInit text the guest's plan has %zu bytes; the "
-                    "limit is %d",
-                    size, PLAN_MAX_BYTES);
+    if (size > PLAN_MAX_BYTES)
+        faults_add(faults, "spec.volumes",
+                   "with the cloudInit text the guest's plan has %zu bytes; the limit is %d", size,
+                   PLAN_MAX_BYTES);
 }
 
 struct obstacle vm_resolve(const struct vm *vm, const struct resolve_context *context,
-                           struct resolved_vm *ret, struct arena *arena)
+                           struct resolved_vm *ret, struct faults *faults, struct arena *arena)
 {
-    CLEANUP(faults) struct faults faults = {0};
-    struct obstacle obstacle = {0};
+    vm_validate(vm, context->catalog, faults);
+    raw_gpus_check(vm, context, faults);
 
-    vm_validate(vm, context->catalog, &faults);
-    CLEANUP(heap) char *invalid = faults_text(&faults);
-    if (invalid)
-        return OBSTACLE("InvalidSpec", "%s", invalid);
+    struct obstacle obstacle = obstacle_from(faults, arena);
+    if (obstacle.reason)
+        return obstacle;
 
     struct gpu_order *orders = arena_alloc(arena, vm->gpu_count, sizeof(*orders));
     struct resolved_vm resolved = {
@@ -170,7 +177,7 @@ struct obstacle vm_resolve(const struct vm *vm, const struct resolve_context *co
     for (size_t i = 0; i < vm->gpu_count && !obstacle.reason; i++)
         obstacle = resolve_order(vm, &vm->gpus[i], context, &orders[i], arena);
     if (!obstacle.reason)
-        obstacle = check_totals(&resolved, arena);
+        obstacle = check_totals(&resolved, faults, arena);
     if (!obstacle.reason)
         obstacle = pin_to_claims(&resolved, arena);
     if (obstacle.reason)
@@ -178,5 +185,6 @@ struct obstacle vm_resolve(const struct vm *vm, const struct resolve_context *co
 
     resolved.plan = guest_plan(&resolved, arena);
     *ret = resolved;
-    return check_plan_size(&resolved.plan, arena);
+    check_plan_size(&resolved.plan, faults);
+    return obstacle_from(faults, arena);
 }

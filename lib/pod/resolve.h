@@ -36,6 +36,6 @@ struct resolved_vm {
 };
 
 /* Validates and resolves. Unless there is an obstacle, `*ret` is set and borrows from the other
- * arguments. */
+ * arguments. The obstacle InvalidSpec also fills `faults`, which starts empty. */
 struct obstacle vm_resolve(const struct vm *vm, const struct resolve_context *context,
-                           struct resolved_vm *ret, struct arena *arena);
+                           struct resolved_vm *ret, struct faults *faults, struct arena *arena);

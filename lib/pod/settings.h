@@ -9,4 +9,6 @@ struct pod_settings {
     int64_t cpu_ratio_milli;
     bool emulation;
     bool gpu_enabled;
+    bool raw_gpus_forbidden;
+    const char *gpu_resource_names; /* Borrowed; separated by commas. May be NULL. */
 };

@@ -52,7 +52,7 @@ static const char *qemu_arguments(json_object *pod, json_object *node)
     string_list_add(&environment, "PATH=/usr/bin");
     JSON_FOREACH(variable, jget(node, "environment"))
         string_list_add(&environment, jas_str(variable));
-    machine.nics[0] = (struct machine_nic){mac_from_seed("golden"), 1450};
+    machine.nics[0] = (struct machine_nic){mac_from_number(text_hash("golden")), 1450};
 
     if (plan_decode(text, strlen(text), &plan, &test_arena, &err) < 0 ||
         devices_assign(&plan, environment.items, &machine.devices, &test_arena, &err) < 0)

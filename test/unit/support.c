@@ -74,11 +74,16 @@ static const struct gpu_claim *find_claim(const struct vm *vm, const char *name,
 struct scene *scene_resolve(json_object *documents, bool emulation)
 {
     struct scene *scene = ARENA_NEW(&test_arena, struct scene);
-    const struct resolve_context context = {&scene->settings, &scene->catalog, find_claim, scene};
     size_t claim_count = 0;
     struct error err;
 
-    scene->settings = (struct pod_settings){"example.com/launcher:1", 10000, emulation, true};
+    scene->settings = (struct pod_settings){
+        .launcher_image = "example.com/launcher:1",
+        .cpu_ratio_milli = 10000,
+        .emulation = emulation,
+        .gpu_enabled = true,
+    };
+    scene->context = (struct resolve_context){&scene->settings, &scene->catalog, find_claim, scene};
     scene->catalog.classes = arena_alloc(&test_arena, jlen(documents), sizeof(void *));
 
     JSON_FOREACH(document, documents) {
@@ -93,12 +98,14 @@ struct scene *scene_resolve(json_object *documents, bool emulation)
             gpu_claim_decode(document, claim);
             scene->claims[claim_count++] = claim;
         } else if (text_equal(kind, "VirtualMachine")) {
+            CLEANUP(faults) struct faults faults = {0};
             const struct kube_object *meta = record_of(document, sizeof(*meta));
             if (vm_decode(document, meta, &scene->vm, &test_arena, &err) < 0)
                 scene->obstacle =
                     (struct obstacle){"InvalidSpec", arena_strdup(&test_arena, error_text(&err))};
             else
-                scene->obstacle = vm_resolve(&scene->vm, &context, &scene->resolved, &test_arena);
+                scene->obstacle =
+                    vm_resolve(&scene->vm, &scene->context, &scene->resolved, &faults, &test_arena);
         }
     }
     return scene;

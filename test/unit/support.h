@@ -48,6 +48,7 @@ const char *temp_file(const char *name, const char *text);
 struct scene {
     struct pod_settings settings;
     struct gpu_catalog catalog;
+    struct resolve_context context;
     const struct gpu_claim *claims[4];
     struct vm vm;
     struct resolved_vm resolved;

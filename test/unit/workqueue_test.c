@@ -18,7 +18,7 @@ static void on_run(struct work *work, void *userdata)
 
 static void bench_start(struct bench *bench, size_t max_running)
 {
-    const struct workqueue_options options = {max_running, HOUR_MS, on_run, bench};
+    const struct workqueue_options options = {"test", max_running, HOUR_MS, on_run, bench};
 
     bench->queue = workqueue_new(uv_default_loop(), &options);
     workqueue_set_paused(bench->queue, false);

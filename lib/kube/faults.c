@@ -1,4 +1,4 @@
-#include "api/faults.h"
+#include "kube/faults.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,6 +10,11 @@
 enum {
     MAX_FAULTS_SHOWN = 20
 };
+
+struct fault fault_from_error(const struct error *err, struct arena *arena)
+{
+    return (struct fault){arena_strdup(arena, err->path), arena_strdup(arena, err->message)};
+}
 
 void faults_add(struct faults *faults, const char *path, const char *format, ...)
 {

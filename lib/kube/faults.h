@@ -1,7 +1,18 @@
 /* Everything that is wrong with an object, each fault with its field. A zeroed list is ready. */
 #pragma once
 
+#include "base/arena.h"
+#include "base/error.h"
 #include "base/string_list.h"
+
+/* One fault; its `message` is NULL if there is none. */
+struct fault {
+    const char *path;
+    const char *message;
+};
+
+/* Copies `err` into `arena`. */
+struct fault fault_from_error(const struct error *err, struct arena *arena);
 
 struct faults {
     struct string_list paths;

@@ -1,0 +1,77 @@
+#include "api/vm_warnings.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+
+#define WARN(...) string_list_adopt(warnings, xasprintf(__VA_ARGS__))
+
+/* cloud-init skips user data that starts with none of these, and says so only inside the guest. */
+static bool has_known_header(const char *user_data)
+{
+    static const char *const headers[] = {
+        "#cloud-",       "#!", "#include", "#part-handler", "## template:", "Content-Type:",
+        "MIME-Version:", "{"};
+
+    user_data += strspn(user_data, " \t\r\n");
+    for (size_t i = 0; i < ARRAY_LEN(headers); i++) {
+        if (strncasecmp(user_data, headers[i], strlen(headers[i])) == 0)
+            return true;
+    }
+    return user_data[0] == '\0';
+}
+
+static void warn_about_storage(const struct vm *vm, struct string_list *warnings)
+{
+    bool can_boot = vm->kernel;
+
+    for (size_t i = 0; i < vm->volume_count; i++) {
+        const struct plan_cloud_init *cloud_init = vm->volumes[i].cloud_init;
+
+        can_boot |= !cloud_init;
+        if (cloud_init && !has_known_header(text_or(cloud_init->user_data, "")))
+            WARN(
+                "spec.volumes[%zu].cloudInit.userData: cloud-init ignores it unless it starts with "
+                "a line such as #cloud-config or #!/bin/sh",
+                i);
+    }
+    if (!can_boot)
+        WARN("spec.instance: there is no kernel and no disk to boot from");
+}
+
+static void warn_about_network(const struct vm *vm, struct string_list *warnings)
+{
+    for (size_t i = 0; i < vm->interface_count; i++) {
+        if (!vm->interfaces[i].masquerade && !text_empty(vm->interfaces[i].mac))
+            WARN("spec.instance.interfaces[%zu].mac: on a bridge, some network plugins drop "
+                 "traffic from any MAC but the pod's",
+                 i);
+    }
+    if (vm->interface_count == 0 && (vm->liveness_probe || vm->readiness_probe))
+        WARN("spec.instance.interfaces: with none, a probe can never reach the guest");
+}
+
+void gpu_resource_add_warnings(const char *path, const char *resource, struct string_list *warnings)
+{
+    if (text_equal(resource, "nvidia.com/gpu") || text_equal(resource, "amd.com/gpu"))
+        WARN("%s: %s usually comes from the device plugin for containers, which cannot pass a GPU "
+             "to a VM",
+             path, resource);
+}
+
+void vm_add_warnings(const struct vm *vm, struct string_list *warnings)
+{
+    if (vm->requests.cpu_milli.set && (vm->cpu.sockets.set || vm->cpu.cores_per_socket.set))
+        WARN("spec.resources.requests.cpu: it is requested as it is; no allocation ratio applies");
+    if (vm->requests.memory.set && vm->requests.memory.value < vm->memory_size.value)
+        WARN("spec.resources.requests.memory: it is below memory.size, so the guest may be evicted "
+             "when it uses its RAM");
+
+    warn_about_storage(vm, warnings);
+    warn_about_network(vm, warnings);
+    for (size_t i = 0; i < vm->gpu_count; i++) {
+        CLEANUP(heap) char *path = xasprintf("spec.instance.gpus[%zu].resourceName", i);
+        gpu_resource_add_warnings(path, vm->gpus[i].resource, warnings);
+    }
+}

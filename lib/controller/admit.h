@@ -1,0 +1,30 @@
+/* The admission handlers. Pure: each fills the review's answer from what it is told. */
+#pragma once
+
+#include "kube/admission.h"
+#include "pod/resolve.h"
+
+/* All borrowed. */
+struct admit_context {
+    struct resolve_context cluster;
+    /* The most GPUs of a resource that one node has. It gets `cluster.userdata`. */
+    int64_t (*largest_node)(const char *resource, void *userdata);
+    bool classes_are_live; /* The catalog has just been checked against the API server. */
+    json_object *quotas;   /* The namespace's ResourceQuotas; NULL until they have been read. */
+};
+
+/* What a handler must know before its answer counts. It then runs again, on a fresh review. */
+enum admit_need {
+    ADMIT_ANSWERED,
+    ADMIT_NEEDS_CLASSES,
+    ADMIT_NEEDS_QUOTAS
+};
+
+/* The review has an object. */
+typedef enum admit_need admit_handler(struct admission_review *review,
+                                      const struct admit_context *context);
+
+admit_handler admit_default_vm;
+admit_handler admit_validate_vm;
+admit_handler admit_validate_class;
+admit_handler admit_validate_claim;

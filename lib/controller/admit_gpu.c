@@ -1,0 +1,134 @@
+#include <inttypes.h>
+
+#include "api/vm_warnings.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "controller/admit.h"
+
+static void judge_class(struct admission_review *review, const struct gpu_class *class,
+                        const struct admit_context *context)
+{
+    if (class->fault.message) {
+        faults_add(&review->faults, class->fault.path, "%s", class->fault.message);
+        return;
+    }
+    if (review->old_object)
+        return;
+
+    const struct gpu_class *owner = gpu_catalog_owner(context->cluster.catalog, class->resource);
+    if (owner && !text_equal(owner->meta.name, class->meta.name))
+        faults_add(&review->faults, "spec.resourceName", "GPUClass \"%s\" manages %s already",
+                   owner->meta.name, class->resource);
+
+    gpu_resource_add_warnings("spec.resourceName", class->resource, &review->warnings);
+    if (context->largest_node(class->resource, context->cluster.userdata) == 0)
+        string_list_adopt(&review->warnings,
+                          xasprintf("spec.resourceName: no node offers %s", class->resource));
+}
+
+enum admit_need admit_validate_class(struct admission_review *review,
+                                     const struct admit_context *context)
+{
+    struct gpu_class *class = (struct gpu_class *)kube_object_new(review->object, sizeof(*class));
+
+    gpu_class_decode(review->object, class);
+    judge_class(review, class, context);
+    kube_object_free(class);
+    return ADMIT_ANSWERED;
+}
+
+/* -1 if it is not listed. */
+static int64_t quota_amount(json_object *quota, const char *list, const char *key)
+{
+    struct quantity quantity;
+    struct error ignored;
+    int64_t amount = -1;
+
+    if (quantity_from_json(jmember(jget(quota, list), key), &quantity, &ignored) == 0)
+        quantity_value(quantity, &amount, &ignored);
+    return amount;
+}
+
+static void check_budgets(struct admission_review *review, const struct gpu_claim *claim,
+                          const struct gpu_class *class, json_object *quotas)
+{
+    CLEANUP(heap) char *key = xasprintf("requests.%s", class->slot_resource);
+
+    JSON_FOREACH(quota, quotas) {
+        int64_t hard = quota_amount(quota, "spec.hard", key);
+        int64_t used = MAX(quota_amount(quota, "status.used", key), 0);
+
+        /* Whether a scoped quota covers the holder is for the API server to say, at its creation.
+         */
+        bool is_scoped = jlen(jget(quota, "spec.scopes")) > 0 || jget(quota, "spec.scopeSelector");
+        if (hard >= 0 && !is_scoped && claim->count > hard - used)
+            faults_add(&review->faults, "spec.count",
+                       "%" PRId64
+                       " of class \"%s\" is over the budget: ResourceQuota \"%s\" allows "
+                       "%" PRId64 ", and %" PRId64 " are taken",
+                       claim->count, class->meta.name,
+                       text_or(jget_str(quota, "metadata.name"), ""), hard, used);
+    }
+}
+
+static void check_supply(struct admission_review *review, const struct gpu_claim *claim,
+                         const struct gpu_class *class, const struct admit_context *context)
+{
+    int64_t largest = context->largest_node(class->resource, context->cluster.userdata);
+    int64_t free = class->status.max_free_per_node;
+
+    if (claim->count > largest)
+        faults_add(&review->faults, "spec.count",
+                   "%" PRId64 " of class \"%s\" must be on one node, and the largest has %" PRId64,
+                   claim->count, class->meta.name, largest);
+
+    /* A class that has only just been made has no counts yet. */
+    if (claim->count > free && class->status.capacity > 0)
+        string_list_adopt(&review->warnings,
+                          xasprintf("spec.count: the claim will wait: it needs %" PRId64
+                                    " of class "
+                                    "\"%s\", and no node has more than %" PRId64 " free",
+                                    claim->count, class->meta.name, free));
+}
+
+static enum admit_need judge_claim(struct admission_review *review, const struct gpu_claim *claim,
+                                   const struct admit_context *context)
+{
+    const struct gpu_catalog *catalog = context->cluster.catalog;
+    CLEANUP(arena) struct arena arena = {0};
+
+    if (claim->fault.message) {
+        faults_add(&review->faults, claim->fault.path, "%s", claim->fault.message);
+        return ADMIT_ANSWERED;
+    }
+
+    struct obstacle obstacle =
+        gpu_catalog_check_order(catalog, claim->class_name, claim->count, &arena);
+    if (obstacle.reason) {
+        bool about_count = text_equal(obstacle.reason, "CountTooLarge");
+        faults_add(&review->faults, about_count ? "spec.count" : "spec.className", "%s",
+                   obstacle.message);
+        return context->classes_are_live ? ADMIT_ANSWERED : ADMIT_NEEDS_CLASSES;
+    }
+    if (!context->quotas)
+        return ADMIT_NEEDS_QUOTAS;
+
+    const struct gpu_class *class = gpu_catalog_find(catalog, claim->class_name);
+    check_supply(review, claim, class, context);
+    check_budgets(review, claim, class, context->quotas);
+    return ADMIT_ANSWERED;
+}
+
+/* Only at creation: the order is immutable, and must not be refused once it has been met. */
+enum admit_need admit_validate_claim(struct admission_review *review,
+                                     const struct admit_context *context)
+{
+    if (review->old_object)
+        return ADMIT_ANSWERED;
+
+    struct gpu_claim *claim = (struct gpu_claim *)kube_object_new(review->object, sizeof(*claim));
+    gpu_claim_decode(review->object, claim);
+    enum admit_need need = judge_claim(review, claim, context);
+    kube_object_free(claim);
+    return need;
+}

@@ -1,0 +1,9 @@
+/* The admin's rule on naming a managed GPU by its resource rather than by a class or claim. Pure.
+ */
+#pragma once
+
+#include "kube/faults.h"
+#include "pod/resolve.h"
+
+void raw_gpus_check(const struct vm *vm, const struct resolve_context *context,
+                    struct faults *faults);

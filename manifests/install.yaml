@@ -62,6 +62,19 @@ metadata:
     app.kubernetes.io/component: controller
     app.kubernetes.io/version: "0.1.0"
 ---
+# Source: davit/templates/certificate.yaml
+# The controller fills it, and has no right to create one.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: davit-serving-cert
+  namespace: davit-system
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+type: Opaque
+---
 # Source: davit/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -92,6 +105,22 @@ rules:
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
+# To check who scrapes the metrics.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+# To keep the caBundle current.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [davit]
+  verbs: [list, watch, patch]
+# To refuse a claim that is over its budget.
+- apiGroups: [""]
+  resources: [resourcequotas]
+  verbs: [list]
 - apiGroups: [""]
   resources: [nodes]
   verbs: [list, watch]
@@ -99,6 +128,71 @@ rules:
 - apiGroups: [""]
   resources: [nodes/status]
   verbs: [patch]
+---
+# Source: davit/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: davit-view
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+- apiGroups: [davit.dev]
+  resources: [virtualmachines, virtualmachines/status, gpuclaims, gpuclaims/status, gpuclasses]
+  verbs: [get, list, watch]
+---
+# Source: davit/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: davit-edit
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+rules:
+- apiGroups: [davit.dev]
+  resources: [virtualmachines, gpuclaims]
+  verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+# The policy davit-vm-status narrows this to powerAction.
+- apiGroups: [davit.dev]
+  resources: [virtualmachines/status]
+  verbs: [get, update, patch]
+---
+# Source: davit/templates/user-roles.yaml
+# Classes belong to no namespace, so a tenant's RoleBinding cannot show them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: davit-catalogue
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+rules:
+- apiGroups: [davit.dev]
+  resources: [gpuclasses]
+  verbs: [get, list, watch]
+---
+# Source: davit/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: davit-metrics-reader
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+rules:
+- nonResourceURLs: [/metrics]
+  verbs: [get]
 ---
 # Source: davit/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -117,6 +211,24 @@ subjects:
 - kind: ServiceAccount
   name: davit-controller
   namespace: davit-system
+---
+# Source: davit/templates/user-roles.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: davit-catalogue
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: davit-catalogue
+subjects:
+- apiGroup: rbac.authorization.k8s.io
+  kind: Group
+  name: system:authenticated
 ---
 # Source: davit/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -137,6 +249,10 @@ rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [davit-serving-cert]
+  verbs: [list, watch, patch]
 ---
 # Source: davit/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -156,6 +272,46 @@ subjects:
 - kind: ServiceAccount
   name: davit-controller
   namespace: davit-system
+---
+# Source: davit/templates/services.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: davit-metrics
+  namespace: davit-system
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    davit.dev/service: metrics
+spec:
+  selector:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+  ports:
+  - name: metrics
+    port: 8443
+    targetPort: metrics
+---
+# Source: davit/templates/services.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: davit-webhook
+  namespace: davit-system
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    davit.dev/service: webhook
+spec:
+  selector:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+  ports:
+  - name: webhook
+    port: 443
+    targetPort: webhook
 ---
 # Source: davit/templates/deployment.yaml
 apiVersion: apps/v1
@@ -214,11 +370,18 @@ spec:
         - --launcher-image=localhost/davit-launcher:0.1.0
         - --cpu-allocation-ratio=10
         - --enable-gpu=true
+        - --gpu-raw-resource-names=allowed
+        - --certificate-lifetime=8760h
+        - --shutdown-delay=5s
         - --emulation=false
         - --log-level=info
         ports:
         - name: health
           containerPort: 8081
+        - name: metrics
+          containerPort: 8443
+        - name: webhook
+          containerPort: 9443
         livenessProbe:
           httpGet:
             path: /healthz
@@ -240,3 +403,159 @@ spec:
           capabilities:
             drop: [ALL]
         terminationMessagePolicy: FallbackToLogsOnError
+---
+# Source: davit/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: davit
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+- name: mutate-virtualmachine.davit.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      name: davit-webhook
+      namespace: davit-system
+      path: /mutate-virtualmachine
+  rules:
+  - apiGroups: [davit.dev]
+    apiVersions: [v1alpha1]
+    resources: [virtualmachines]
+    operations: [CREATE, UPDATE]
+  reinvocationPolicy: IfNeeded
+  matchConditions:
+  - name: not-being-deleted
+    expression: "!has(object.metadata.deletionTimestamp)"
+  - name: spec-changed
+    expression: >-
+      oldObject == null
+      || oldObject.spec.exists(k, k != 'runPolicy' && !(k in object.?spec.orValue({})))
+      || object.?spec.orValue({}).exists(k,
+      k != 'runPolicy' && (!(k in oldObject.spec) || object.spec[k] != oldObject.spec[k]))
+---
+# Source: davit/templates/status-policy.yaml
+# RBAC can grant a status only whole. The run that it records keeps a second guest from starting,
+# so tenants get one field of it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: davit-vm-status
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [davit.dev]
+      apiVersions: [v1alpha1]
+      resources: [virtualmachines/status]
+      operations: [UPDATE]
+  matchConditions:
+  - name: not-the-controller
+    expression: >-
+      request.userInfo.username != 'system:serviceaccount:davit-system:davit-controller'
+  variables:
+  - name: before
+    expression: dyn(oldObject).?status.orValue({})
+  - name: after
+    expression: dyn(object).?status.orValue({})
+  validations:
+  # Whoever manages the classes is an admin of Davit, and may restore a status from a backup.
+  - reason: Forbidden
+    message: only status.powerAction may be changed
+    expression: >-
+      variables.before.all(k, k == 'powerAction' || k in variables.after)
+      && variables.after.all(k,
+      k == 'powerAction' || (k in variables.before && variables.after[k] == variables.before[k]))
+      || authorizer.group('davit.dev').resource('gpuclasses').check('update').allowed()
+---
+# Source: davit/templates/status-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: davit-vm-status
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: davit-vm-status
+  validationActions: [Deny]
+---
+# Source: davit/templates/webhooks.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: davit
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+- name: validate-virtualmachine.davit.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      name: davit-webhook
+      namespace: davit-system
+      path: /validate-virtualmachine
+  rules:
+  - apiGroups: [davit.dev]
+    apiVersions: [v1alpha1]
+    resources: [virtualmachines]
+    operations: [CREATE, UPDATE]
+  matchConditions:
+  - name: not-being-deleted
+    expression: "!has(object.metadata.deletionTimestamp)"
+  - name: pod-would-change
+    expression: >-
+      oldObject == null
+      || oldObject.spec.exists(k, k != 'runPolicy' && !(k in object.?spec.orValue({})))
+      || object.?spec.orValue({}).exists(k,
+      k != 'runPolicy' && (!(k in oldObject.spec) || object.spec[k] != oldObject.spec[k]))
+      || object.metadata.?labels != oldObject.metadata.?labels
+      || object.metadata.?annotations != oldObject.metadata.?annotations
+- name: validate-gpuclass.davit.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      name: davit-webhook
+      namespace: davit-system
+      path: /validate-gpuclass
+  rules:
+  - apiGroups: [davit.dev]
+    apiVersions: [v1alpha1]
+    resources: [gpuclasses]
+    operations: [CREATE, UPDATE]
+  matchConditions:
+  - name: spec-changed
+    expression: oldObject == null || object.spec != oldObject.spec
+- name: validate-gpuclaim.davit.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      name: davit-webhook
+      namespace: davit-system
+      path: /validate-gpuclaim
+  rules:
+  - apiGroups: [davit.dev]
+    apiVersions: [v1alpha1]
+    resources: [gpuclaims]
+    operations: [CREATE]

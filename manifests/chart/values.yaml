@@ -22,8 +22,35 @@ emulation: false
 cpuAllocationRatio: 10
 
 gpu:
-  # false turns off GPUClasses and GPUClaims, and drops the controller's rights over nodes.
+  # false turns off GPUClasses and GPUClaims, with their webhooks and the rights over nodes.
   enabled: true
+  # forbidden: a VM must order a managed GPU by class or claim, not by its resource's name.
+  rawResourceNames: allowed
+  # Resources that count as managed though no class has them, such as nvidia.com/GH100_H100.
+  resourceNames: []
+
+# Of the certificate for the webhooks and the metrics. It is replaced before it expires.
+certificateLifetime: 8760h
+certManager:
+  # Let cert-manager issue it. Otherwise the controller does.
+  enabled: false
+
+metrics:
+  # Service accounts that may scrape, each as {name: ..., namespace: ...}.
+  readers: []
+  # These two need the Prometheus Operator. Give them the labels that your Prometheus selects.
+  serviceMonitor:
+    enabled: false
+    interval: 30s
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
 
 logLevel: info
 

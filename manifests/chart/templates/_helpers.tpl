@@ -13,3 +13,16 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- $image := index . 0 -}}
 {{ $image.repository }}:{{ $image.tag | default (index . 1).AppVersion }}
 {{- end }}
+
+{{- define "davit.certificateSecret" -}}
+{{ ternary "davit-managed-cert" "davit-serving-cert" .Values.certManager.enabled }}
+{{- end }}
+
+{{/* Takes a list: the root context, and a name. */}}
+{{- define "davit.metadata" -}}
+{{- $ := index . 0 -}}
+name: {{ index . 1 }}
+namespace: {{ $.Release.Namespace }}
+labels:
+  {{- include "davit.labels" $ | nindent 2 }}
+{{- end }}

@@ -1,10 +1,7 @@
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: davit-controller
-  namespace: {{ .Release.Namespace }}
-  labels:
-    {{- include "davit.labels" . | nindent 4 }}
+  {{- include "davit.metadata" (list . "davit-controller") | nindent 2 }}
 spec:
   replicas: {{ .Values.replicas }}
   strategy:
@@ -60,11 +57,25 @@ spec:
         - --launcher-image={{ include "davit.image" (list .Values.launcher.image .Chart) }}
         - --cpu-allocation-ratio={{ .Values.cpuAllocationRatio }}
         - --enable-gpu={{ .Values.gpu.enabled }}
+        - --gpu-raw-resource-names={{ .Values.gpu.rawResourceNames }}
+        {{- with .Values.gpu.resourceNames }}
+        - --gpu-resource-names={{ join "," . }}
+        {{- end }}
+        {{- if .Values.certManager.enabled }}
+        - --webhook-cert-dir=/etc/davit/tls
+        {{- else }}
+        - --certificate-lifetime={{ .Values.certificateLifetime }}
+        {{- end }}
+        - --shutdown-delay=5s
         - --emulation={{ .Values.emulation }}
         - --log-level={{ .Values.logLevel }}
         ports:
         - name: health
           containerPort: 8081
+        - name: metrics
+          containerPort: 8443
+        - name: webhook
+          containerPort: 9443
         livenessProbe:
           httpGet:
             path: /healthz
@@ -84,3 +95,13 @@ spec:
           capabilities:
             drop: [ALL]
         terminationMessagePolicy: FallbackToLogsOnError
+        {{- if .Values.certManager.enabled }}
+        volumeMounts:
+        - name: tls
+          mountPath: /etc/davit/tls
+          readOnly: true
+      volumes:
+      - name: tls
+        secret:
+          secretName: {{ include "davit.certificateSecret" . }}
+        {{- end }}

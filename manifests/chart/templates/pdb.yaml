@@ -1,10 +1,7 @@
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  name: davit-controller
-  namespace: {{ .Release.Namespace }}
-  labels:
-    {{- include "davit.labels" . | nindent 4 }}
+  {{- include "davit.metadata" (list . "davit-controller") | nindent 2 }}
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow

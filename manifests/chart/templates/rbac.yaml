@@ -1,10 +1,7 @@
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: davit-controller
-  namespace: {{ .Release.Namespace }}
-  labels:
-    {{- include "davit.labels" . | nindent 4 }}
+  {{- include "davit.metadata" (list . "davit-controller") | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -33,7 +30,25 @@ rules:
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
+# To check who scrapes the metrics.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
+{{- if not .Values.certManager.enabled }}
+# To keep the caBundle current.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [davit]
+  verbs: [list, watch, patch]
+{{- end }}
 {{- if .Values.gpu.enabled }}
+# To refuse a claim that is over its budget.
+- apiGroups: [""]
+  resources: [resourcequotas]
+  verbs: [list]
 - apiGroups: [""]
   resources: [nodes]
   verbs: [list, watch]
@@ -46,10 +61,7 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: davit-controller
-  namespace: {{ .Release.Namespace }}
-  labels:
-    {{- include "davit.labels" . | nindent 4 }}
+  {{- include "davit.metadata" (list . "davit-controller") | nindent 2 }}
 rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -59,6 +71,12 @@ rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]
+{{- if not .Values.certManager.enabled }}
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [davit-serving-cert]
+  verbs: [list, watch, patch]
+{{- end }}
 {{- range $kind := list "ClusterRole" "Role" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,0 +1,74 @@
+{{/* Takes a list: the root context, a name, and the built-in roles to join. */}}
+{{- define "davit.userRole" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ index . 1 }}
+  labels:
+    {{- include "davit.labels" (index . 0) | nindent 4 }}
+    {{- range index . 2 }}
+    rbac.authorization.k8s.io/aggregate-to-{{ . }}: "true"
+    {{- end }}
+{{- end -}}
+
+{{ include "davit.userRole" (list . "davit-view" (list "view" "edit" "admin")) }}
+rules:
+- apiGroups: [davit.dev]
+  resources: [virtualmachines, virtualmachines/status, gpuclaims, gpuclaims/status, gpuclasses]
+  verbs: [get, list, watch]
+---
+{{ include "davit.userRole" (list . "davit-edit" (list "edit" "admin")) }}
+rules:
+- apiGroups: [davit.dev]
+  resources: [virtualmachines, gpuclaims]
+  verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+# The policy davit-vm-status narrows this to powerAction.
+- apiGroups: [davit.dev]
+  resources: [virtualmachines/status]
+  verbs: [get, update, patch]
+---
+# Classes belong to no namespace, so a tenant's RoleBinding cannot show them.
+{{ include "davit.userRole" (list . "davit-catalogue" list) }}
+rules:
+- apiGroups: [davit.dev]
+  resources: [gpuclasses]
+  verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: davit-catalogue
+  labels:
+    {{- include "davit.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: davit-catalogue
+subjects:
+- apiGroup: rbac.authorization.k8s.io
+  kind: Group
+  name: system:authenticated
+---
+{{ include "davit.userRole" (list . "davit-metrics-reader" list) }}
+rules:
+- nonResourceURLs: [/metrics]
+  verbs: [get]
+{{- with .Values.metrics.readers }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: davit-metrics-reader
+  labels:
+    {{- include "davit.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: davit-metrics-reader
+subjects:
+{{- range . }}
+- kind: ServiceAccount
+  name: {{ .name | quote }}
+  namespace: {{ .namespace | quote }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,73 @@
+{{/* Takes a list: the root context, the verb, the kind, its plural, and the operations. */}}
+{{- define "davit.webhook" -}}
+{{- $ := index . 0 -}}
+- name: {{ index . 1 }}-{{ index . 2 }}.davit.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      name: davit-webhook
+      namespace: {{ $.Release.Namespace }}
+      path: /{{ index . 1 }}-{{ index . 2 }}
+  rules:
+  - apiGroups: [davit.dev]
+    apiVersions: [v1alpha1]
+    resources: [{{ index . 3 }}]
+    operations: [{{ index . 4 }}]
+{{- end }}
+
+{{/* With the webhooks down, a VM can still be started, halted and deleted. */}}
+{{- define "davit.specChanged" -}}
+oldObject == null
+|| oldObject.spec.exists(k, k != 'runPolicy' && !(k in object.?spec.orValue({})))
+|| object.?spec.orValue({}).exists(k,
+k != 'runPolicy' && (!(k in oldObject.spec) || object.spec[k] != oldObject.spec[k]))
+{{- end }}
+
+{{- define "davit.webhookMetadata" -}}
+name: davit
+labels:
+  {{- include "davit.labels" . | nindent 2 }}
+{{- if .Values.certManager.enabled }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/davit
+{{- end }}
+{{- end -}}
+
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  {{- include "davit.webhookMetadata" . | nindent 2 }}
+webhooks:
+{{ include "davit.webhook" (list . "mutate" "virtualmachine" "virtualmachines" "CREATE, UPDATE") }}
+  reinvocationPolicy: IfNeeded
+  matchConditions:
+  - name: not-being-deleted
+    expression: "!has(object.metadata.deletionTimestamp)"
+  - name: spec-changed
+    expression: >-
+      {{- include "davit.specChanged" . | nindent 6 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  {{- include "davit.webhookMetadata" . | nindent 2 }}
+webhooks:
+{{ include "davit.webhook" (list . "validate" "virtualmachine" "virtualmachines" "CREATE, UPDATE") }}
+  matchConditions:
+  - name: not-being-deleted
+    expression: "!has(object.metadata.deletionTimestamp)"
+  - name: pod-would-change
+    expression: >-
+      {{- include "davit.specChanged" . | nindent 6 }}
+      || object.metadata.?labels != oldObject.metadata.?labels
+      || object.metadata.?annotations != oldObject.metadata.?annotations
+{{- if .Values.gpu.enabled }}
+{{ include "davit.webhook" (list . "validate" "gpuclass" "gpuclasses" "CREATE, UPDATE") }}
+  matchConditions:
+  - name: spec-changed
+    expression: oldObject == null || object.spec != oldObject.spec
+{{ include "davit.webhook" (list . "validate" "gpuclaim" "gpuclaims" "CREATE") }}
+{{- end }}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rig import cluster, install
+from rig import cluster, install, tools
 from rig.layout import Rig
 from support.api import eventually
 from support.objects import VM, new_namespace
@@ -11,6 +11,7 @@ from support.objects import VM, new_namespace
 @pytest.fixture(scope="session")
 def rig():
     rig = Rig("e2e")
+    tools.ensure_package("prometheus")
     cluster.up(rig)
     try:
         with cluster.inside(rig):

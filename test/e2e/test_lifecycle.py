@@ -3,6 +3,7 @@
 import pytest
 
 from rig import install
+from rig.images import PAUSE_IMAGE
 from rig.system import run
 from support.api import Api, eventually, uid
 from support.guests import console, fetch, guest, last_run
@@ -76,6 +77,7 @@ def test_a_failed_liveness_probe_is_a_failure(api):
 def test_a_rival_cannot_take_a_held_gpu(api):
     install.offer_gpus("node2", 1)
     api.create(gpu_class("emulated", install.EMULATED_GPU))
+    api.wait_status("GPUClass", "emulated", free=1)
     api.create(claim("mine", "emulated"))
     api.wait_status("GPUClaim", "mine", phase="Bound", nodeName="node2")
     api.create(guest("rival", instance=gpus(className="emulated")))
@@ -106,13 +108,22 @@ def test_guests_outlive_the_control_plane(rig, api):
     system = Api(rig, "davit-system")
     assert {pod["spec"]["nodeName"] for pod in system.list("Pod")} == {"node1", "node2"}
     api.create(guest("a", interface={}))
+    api.create(guest("doomed"))
     console(api, "a")
+    console(api, "doomed")
     before = api.get(VM, "a")
 
     run("kubectl", "scale", *install.CONTROLLER, "--replicas=0")
     eventually(lambda: not system.list("Pod"))
     assert system.get("Lease", "davit-controller")["spec"]["holderIdentity"] == ""
     assert fetch(before["status"]["ip"]) == "hello from a"
+
+    container = {"name": "c", "image": PAUSE_IMAGE}
+    api.create({"kind": "Pod", "metadata": {"name": "plain"}, "spec": {"containers": [container]}})
+    api.wait_status("Pod", "plain", phase="Running")
+    api.delete("Pod", "plain")
+    api.delete(VM, "doomed")
+    api.wait_gone("Pod", "vm-doomed-0")
 
     run("kubectl", "scale", *install.CONTROLLER, "--replicas=2")
     install.wait_for_controller()

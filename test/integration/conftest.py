@@ -1,11 +1,13 @@
 """A real API server, scheduler and controller manager. The controller runs here, under the
-sanitizers, with the service account and the rights that the chart gives it."""
+sanitizers, with the service account and the rights that the chart gives it. The webhooks are off
+unless a test asks for them, since the controller must be safe without."""
 
 import pytest
 
-from rig import cluster, install
+from rig import cluster, install, tools
 from rig.layout import Rig
 from rig.system import run
+from support import webhooks
 from support.api import Api, eventually
 from support.controllers import Controllers
 from support.kubelet import Kubelets
@@ -15,11 +17,14 @@ from support.objects import VM, new_namespace, vm
 @pytest.fixture(scope="session")
 def rig():
     rig = Rig("integration", node_count=0)
+    tools.ensure_package("prometheus")
     cluster.up(rig)
     try:
         with cluster.inside(rig):
             install.apply_manifests()
             run("kubectl", "scale", *install.CONTROLLER, "--replicas=0")
+            webhooks.route_here(rig)
+            webhooks.unregister()
             wait_for_garbage_collector(rig)
             yield rig
     finally:
@@ -52,6 +57,14 @@ def controllers(rig, api, tmp_path):
 @pytest.fixture
 def controller(controllers):
     return controllers.start()
+
+
+@pytest.fixture
+def admission(rig, controllers):
+    """Returns a function that starts a controller which the API server calls."""
+    webhooks.register()
+    yield lambda *flags: webhooks.start_controller(rig, controllers, *flags)
+    webhooks.unregister()
 
 
 @pytest.fixture

@@ -1,11 +1,9 @@
-"""The CRDs, the examples and the chart, as the API server judges them."""
-
-import json
+"""The CRDs and the examples, as the API server judges them."""
 
 import pytest
 import yaml
 
-from rig.system import REPO, RigError, run
+from rig.system import REPO, run
 from support.api import ApiError
 from support.objects import claim, gpu_class, gpus, vm
 
@@ -85,45 +83,3 @@ def test_examples_are_accepted_and_become_pods(api, controller, kubelets):
     assert api.names("VirtualMachine") == ["demo", "rival", "trainer"]
     for name in api.names("VirtualMachine"):
         kubelets.wait_scheduled(name)
-
-
-def render(*values):
-    command = ["helm", "template", "davit", REPO / "manifests/chart", "--kube-version=1.34.0"]
-    text = run(*command, "--namespace=davit-system", *[f"--set={value}" for value in values])
-    run("kubectl", "apply", "--dry-run=server", "-f", "-", stdin=text)
-    return {item["kind"]: item for item in yaml.safe_load_all(text)}
-
-
-@pytest.mark.parametrize(
-    ("value", "expected"),
-    [
-        ("replicas=3", '"replicas": 3'),
-        ("controller.image.repository=example.com/c", "example.com/c:0."),
-        ("launcher.image.tag=next", "--launcher-image=localhost/davit-launcher:next"),
-        ("imagePullPolicy=Always", '"imagePullPolicy": "Always"'),
-        ("imagePullSecrets[0].name=key", '"imagePullSecrets": [{"name": "key"}]'),
-        ("emulation=true", "--emulation=true"),
-        ("cpuAllocationRatio=4", "--cpu-allocation-ratio=4"),
-        ("gpu.enabled=false", "--enable-gpu=false"),
-        ("logLevel=debug", "--log-level=debug"),
-        ("resources.limits.memory=1Gi", '"limits": {"memory": "1Gi"}'),
-        ("nodeSelector.pool=infra", '"nodeSelector": {"pool": "infra"}'),
-        ("tolerations[0].key=infra", '"tolerations": [{"key": "infra"}]'),
-    ],
-)
-def test_chart_values_reach_the_deployment(rig, value, expected):
-    assert expected in json.dumps(render(value)["Deployment"])
-
-
-def test_without_gpus_the_controller_has_no_right_to_nodes(rig):
-    assert "nodes" in json.dumps(render()["ClusterRole"])
-    assert "nodes" not in json.dumps(render("gpu.enabled=false")["ClusterRole"])
-
-
-@pytest.mark.parametrize("right", ["get secrets", "create pods/exec", "patch nodes"])
-def test_the_controller_lacks_rights_that_it_does_not_need(rig, right):
-    verb, resource = right.split()
-    resource, _, subresource = resource.partition("/")
-    user = "--as=system:serviceaccount:davit-system:davit-controller"
-    with pytest.raises(RigError, match="failed: no$"):
-        run("kubectl", "auth", "can-i", "-A", verb, resource, f"--subresource={subresource}", user)

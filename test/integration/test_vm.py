@@ -118,8 +118,7 @@ def test_back_off_grows_and_survives_the_controller(api, controllers, controller
 def test_an_evicted_guest_has_failed(api, kubelets):
     api.create(vm("a", "RerunOnFailure"))
     kubelets.boot("a")
-    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "vm-a-0"}}
-    api.request("POST", api.path("Pod", "vm-a-0", "eviction"), eviction)
+    api.evict("vm-a-0")
 
     status = kubelets.shut_down("a")
     assert (status["phase"], status["lastRun"]["reason"]) == ("Failed", "Evicted")

@@ -41,9 +41,9 @@ def run(*command: Argument, stdin: str | None = None, cwd: Path | None = None) -
     return result.stdout
 
 
-def succeeds(*command: Argument) -> bool:
+def succeeds(*command: Argument, stdin: str | None = None) -> bool:
     try:
-        run(*command)
+        run(*command, stdin=stdin)
     except RigError:
         return False
     return True

@@ -144,9 +144,13 @@ def unpack_package(package: str) -> Path:
     return target
 
 
+def ensure_package(package: str) -> None:
+    for program in (unpack_package(package) / "usr/bin").iterdir():
+        link(program)
+
+
 def ensure_all() -> None:
     ensure_suite(KUBERNETES)
     ensure_suite(HELM)
-    for package in ("etcd-server", "containerd"):
-        for program in (unpack_package(package) / "usr/bin").iterdir():
-            link(program)
+    ensure_package("etcd-server")
+    ensure_package("containerd")

@@ -21,6 +21,8 @@ KINDS = {
     "Node": ("api/v1", "nodes", False),
     "Pod": ("api/v1", "pods", True),
     "ResourceQuota": ("api/v1", "resourcequotas", True),
+    "Secret": ("api/v1", "secrets", True),
+    "Service": ("api/v1", "services", True),
     "ServiceAccount": ("api/v1", "serviceaccounts", True),
     "VirtualMachine": (DAVIT, "virtualmachines", True),
 }
@@ -60,6 +62,7 @@ def uid(item):
 class Api:
     def __init__(self, rig, namespace):
         self.namespace = namespace
+        self.warnings = []  # Of the last request.
         self.tls = ssl.create_default_context(cafile=rig.ca)
         self.tls.load_cert_chain(rig.certificate("admin"), rig.key("admin"))
 
@@ -76,6 +79,7 @@ class Api:
         finally:
             connection.close()
 
+        self.warnings = response.headers.get_all("Warning", [])
         if response.getheader("Content-Type") == "application/json":
             reply = json.loads(reply)
         if response.status >= 300:
@@ -142,6 +146,10 @@ class Api:
     def event_reasons(self, name):
         events = self.list("Event", fieldSelector=f"involvedObject.name={name}")
         return [event["reason"] for event in events]
+
+    def evict(self, pod):
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+        self.request("POST", self.path("Pod", pod, "eviction"), eviction)
 
     def set_policy(self, vm, policy):
         self.patch("VirtualMachine", vm, {"spec": {"runPolicy": policy}})

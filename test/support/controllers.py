@@ -31,6 +31,8 @@ class Controllers:
             BUILD / "sanitized/davit-controller",
             f"--kubeconfig={self.kubeconfig}",
             "--health-probe-bind-address=0",
+            "--webhook-bind-address=0",
+            "--metrics-bind-address=0",
             "--emulation",
             *flags,
         ]

@@ -1,0 +1,91 @@
+"""A real Prometheus scrapes both replicas, with a token and a verified certificate."""
+
+import json
+import re
+import urllib.request
+from urllib.error import URLError
+from urllib.parse import urlencode
+
+import pytest
+import yaml
+
+from rig import install
+from rig.system import REPO, run
+from support import webhooks
+from support.api import Api, eventually
+from support.guests import guest
+from support.objects import VM, claim, gpu_class, gpus
+from support.process import Process
+
+FILES = REPO / "manifests/chart/files"
+
+
+def query(expression):
+    url = "http://127.0.0.1:9090/api/v1/query?" + urlencode({"query": expression})
+    try:
+        with urllib.request.urlopen(url, timeout=60) as response:
+            results = json.load(response)["data"]["result"]
+    except URLError:
+        return []
+    return [result["value"][1] for result in results if result["value"][1] != "NaN"]
+
+
+def wait_for_data(expression):
+    def check():
+        assert query(expression), expression
+        return True
+
+    eventually(check)
+
+
+@pytest.fixture
+def prometheus(rig, api, tmp_path):
+    """Returns each replica's metrics address, the authorities and the token."""
+    addresses = [pod["status"]["podIP"] for pod in Api(rig, "davit-system").list("Pod")]
+    trusted, token = webhooks.authorities(rig), webhooks.reader_token(api)
+    (tmp_path / "ca.crt").write_text(trusted)
+    job = {
+        "job_name": "davit-metrics",
+        "scheme": "https",
+        "authorization": {"credentials": token},
+        "tls_config": {"ca_file": "ca.crt", "server_name": webhooks.METRICS_NAME},
+        "static_configs": [{"targets": [f"{address}:8443" for address in addresses]}],
+    }
+    config = {"global": {"scrape_interval": "1s"}, "scrape_configs": [job]}
+    (tmp_path / "prometheus.yaml").write_text(yaml.dump(config))
+
+    command = [
+        "prometheus",
+        f"--config.file={tmp_path / 'prometheus.yaml'}",
+        f"--storage.tsdb.path={tmp_path / 'data'}",
+        "--web.listen-address=127.0.0.1:9090",
+    ]
+    process = Process(tmp_path, "prometheus", command)
+    yield [(address, 8443) for address in addresses], trusted, token
+    process.kill()
+
+
+def test_prometheus_scrapes_and_every_panel_has_data(api, prometheus):
+    replicas, trusted, token = prometheus
+    eventually(lambda: query("up") == ["1", "1"])
+    install.offer_gpus("node2", 1)
+    api.create(gpu_class("emulated", install.EMULATED_GPU))
+    api.wait_status("GPUClass", "emulated", free=1)
+    api.create(claim("mine", "emulated"))
+
+    # A rate needs a series that has been scraped both before and after a change.
+    api.create(guest("first"))
+    eventually(lambda: query("davit_vm_start_duration_seconds_count"))
+    api.create(guest("second", instance=gpus(claimName="mine")))
+    api.wait_status(VM, "second", phase="Running")
+
+    for panel in json.loads((FILES / "dashboard.json").read_text())["panels"]:
+        wait_for_data(panel["targets"][0]["expr"].replace("$__rate_interval", "10m"))
+    eventually(lambda: query('sum(davit_gpus{state="in_use"})') == ["1"])
+    assert query("sum(leader_election_master_status)") == ["1"]
+
+    for rule in yaml.safe_load((FILES / "alerts.yaml").read_text())["groups"][0]["rules"]:
+        for name in re.findall(r"\b(?:davit|controller|workqueue|leader)_\w+", rule["expr"]):
+            assert query(name), name
+    for address in replicas:
+        run("promtool", "check", "metrics", stdin=webhooks.scrape(address, trusted, token)[1])

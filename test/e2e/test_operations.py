@@ -1,0 +1,141 @@
+"""What a platform team does: install, upgrade, rotate, drain and uninstall."""
+
+import ssl
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from rig import install
+from rig.system import REPO, run
+from support.api import Api, ApiError, eventually
+from support.guests import console, fetch, guest
+from support.objects import VM
+
+RELEASE = ("davit", "--namespace=davit-system", "--wait", "--timeout=10m")
+CHART = (REPO / "manifests/chart", "--create-namespace", "--set=emulation=true")
+
+
+@pytest.fixture
+def system(rig):
+    return Api(rig, "davit-system")
+
+
+def helm(*arguments):
+    run("helm", *arguments)
+    if arguments[0] != "uninstall":
+        install.wait_for_controller()
+
+
+def leftovers():
+    kinds = "clusterroles,clusterrolebindings,priorityclasses,validatingadmissionpolicies"
+    kinds += ",mutatingwebhookconfigurations,validatingwebhookconfigurations,secrets,services"
+    return run("kubectl", "get", kinds, "-A", "--selector=app.kubernetes.io/name=davit", "-o=name")
+
+
+@pytest.fixture
+def helm_release(rig):
+    """Swaps install.yaml for a Helm release, and back: so each is removed, and installed again."""
+    run("kubectl", "delete", "-f", REPO / "manifests/install.yaml")
+    assert not leftovers()
+    helm("install", *RELEASE, *CHART)
+    yield
+    helm("uninstall", *RELEASE)
+    assert not leftovers()
+    run("kubectl", "delete", "namespace", "davit-system")
+    install.apply_manifests()
+    install.wait_for_controller()
+
+
+@contextmanager
+def steady_creations(api):
+    """Creates and deletes VMs for as long as the block runs, and fails if any request does."""
+    outcomes = []
+    done = threading.Event()
+
+    def loop():
+        while not done.wait(0.05) and len(outcomes) < 20000:
+            name = f"churn-{len(outcomes)}"
+            try:
+                api.create(guest(name, "Halted"))
+                api.delete(VM, name)
+                outcomes.append(None)
+            except (ApiError, OSError) as error:
+                outcomes.append(error)
+
+    thread = threading.Thread(target=loop)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+    assert outcomes
+    assert not [outcome for outcome in outcomes if outcome]
+
+
+def replicas(system):
+    """Waits until there are exactly two."""
+    eventually(lambda: len(system.list("Pod")) == 2)
+    return system.list("Pod")
+
+
+def shown_certificates(system):
+    return {ssl.get_server_certificate((pod["status"]["podIP"], 9443)) for pod in replicas(system)}
+
+
+def leading_pod(system):
+    holder = eventually(lambda: system.get("Lease", "davit-controller")["spec"]["holderIdentity"])
+    return system.get("Pod", holder.partition("_")[0])
+
+
+def move_leader_off(system, node):
+    leader = leading_pod(system)
+    if leader["spec"]["nodeName"] == node:
+        system.delete("Pod", leader["metadata"]["name"])
+        system.wait_gone("Pod", leader["metadata"]["name"])
+        install.wait_for_controller()
+    assert leading_pod(system)["spec"]["nodeName"] != node
+
+
+def test_no_request_fails_through_an_upgrade_a_rotation_and_a_drain(api, system, helm_release):
+    api.create(guest("a", interface={}, nodeSelector={"kubernetes.io/hostname": "node1"}))
+    console(api, "a")
+    before = api.get(VM, "a")
+    first_certificate = shown_certificates(system)
+
+    with steady_creations(api):
+        helm("upgrade", *RELEASE, *CHART, "--set=certificateLifetime=2m")
+        eventually(lambda: not shown_certificates(system) & first_certificate)
+
+        move_leader_off(system, "node1")
+        try:
+            run("kubectl", "drain", "node2", "--timeout=10m")
+            install.wait_for_controller()
+        finally:
+            run("kubectl", "uncordon", "node2")
+        assert leading_pod(system)["spec"]["nodeName"] == "node1"
+
+    assert api.get(VM, "a") == before
+    assert fetch(before["status"]["ip"]) == "hello from a"
+
+    helm("uninstall", *RELEASE)
+    helm("install", *RELEASE, *CHART)
+    api.set_policy("a", "Halted")
+    api.wait_status(VM, "a", phase="Succeeded")
+
+
+def test_the_budget_refuses_the_second_eviction(system):
+    first, second = (pod["metadata"]["name"] for pod in replicas(system))
+    budget = ("pdb/davit-controller", "--namespace=davit-system", "--timeout=2m")
+    run("kubectl", "wait", *budget, "--for=jsonpath={.status.disruptionsAllowed}=1")
+
+    # With nowhere to go, the replacement cannot make room in the budget.
+    run("kubectl", "cordon", "node1", "node2")
+    try:
+        system.evict(first)
+        with pytest.raises(ApiError, match="429.*disruption budget"):
+            system.evict(second)
+    finally:
+        run("kubectl", "uncordon", "node1", "node2")
+    install.wait_for_controller()

@@ -1,0 +1,127 @@
+"""Each of the chart's values, and the rights that it grants."""
+
+import json
+
+import pytest
+import yaml
+
+from rig.system import REPO, RigError, run
+
+CHART = REPO / "manifests/chart"
+BUILT_IN = ("v1", "apps/v1", "policy/v1")
+
+MONITOR = "metrics.serviceMonitor.enabled=true,metrics.serviceMonitor."
+ALERTS = "metrics.alerts.enabled=true"
+DASHBOARD = "metrics.dashboard.enabled=true"
+
+# The values to set, the kind of object, and text that it has only then.
+CASES = [
+    ("replicas=3", "Deployment", '"replicas": 3'),
+    ("controller.image.repository=example.com/c", "Deployment", "example.com/c:0."),
+    ("controller.image.tag=next", "Deployment", "davit-controller:next"),
+    ("launcher.image.repository=example.com/l", "Deployment", "--launcher-image=example.com/l:0."),
+    ("launcher.image.tag=next", "Deployment", "davit-launcher:next"),
+    ("imagePullPolicy=Always", "Deployment", '"imagePullPolicy": "Always"'),
+    ("imagePullSecrets[0].name=key", "Deployment", '"imagePullSecrets": [{"name": "key"}]'),
+    ("emulation=true", "Deployment", "--emulation=true"),
+    ("cpuAllocationRatio=4", "Deployment", "--cpu-allocation-ratio=4"),
+    ("gpu.enabled=false", "Deployment", "--enable-gpu=false"),
+    ("gpu.rawResourceNames=forbidden", "Deployment", "--gpu-raw-resource-names=forbidden"),
+    ("gpu.resourceNames={a.com/x,b.com/y}", "Deployment", "--gpu-resource-names=a.com/x,b.com/y"),
+    ("gpu.resourceNames={a.com/x}", "Deployment", "--gpu-resource-names"),
+    ("certificateLifetime=24h", "Deployment", "--certificate-lifetime=24h"),
+    ("certManager.enabled=true", "Deployment", "--webhook-cert-dir="),
+    ("certManager.enabled=true", "Certificate", "davit-webhook.davit-system.svc"),
+    ("certManager.enabled=true", "Issuer", "selfSigned"),
+    ("certManager.enabled=true", "MutatingWebhookConfiguration", "inject-ca-from"),
+    ("certManager.enabled=true", "ValidatingWebhookConfiguration", "inject-ca-from"),
+    ("metrics.readers[0].name=p,metrics.readers[0].namespace=mon", "ClusterRoleBinding", '"mon"'),
+    (MONITOR + "interval=5s", "ServiceMonitor", '"interval": "5s"'),
+    (MONITOR + "labels.release=p", "ServiceMonitor", '"release": "p"'),
+    (ALERTS, "PrometheusRule", "{{ $labels.server }}"),
+    (ALERTS + ",metrics.alerts.labels.release=p", "PrometheusRule", '"release": "p"'),
+    (DASHBOARD, "ConfigMap", "davit_gpus"),
+    (DASHBOARD + ",metrics.dashboard.labels.team=a", "ConfigMap", '"team": "a"'),
+    ("logLevel=debug", "Deployment", "--log-level=debug"),
+    ("resources.limits.memory=1Gi", "Deployment", '"limits": {"memory": "1Gi"}'),
+    ("nodeSelector.pool=infra", "Deployment", '"nodeSelector": {"pool": "infra"}'),
+    ("tolerations[0].key=infra", "Deployment", '"tolerations": [{"key": "infra"}]'),
+    ("createNamespace=true", "Namespace", "restricted"),
+]
+
+
+def render(values="replicas=2"):
+    command = ["helm", "template", "davit", CHART, "--kube-version=1.34.0"]
+    text = run(*command, "--namespace=davit-system", f"--set={values}")
+    return [item for item in yaml.safe_load_all(text) if item]
+
+
+def text_of(items, kind):
+    return json.dumps([item for item in items if item["kind"] == kind])
+
+
+@pytest.fixture(scope="module")
+def defaults(rig):
+    return render()
+
+
+@pytest.mark.parametrize(("values", "kind", "expected"), CASES)
+def test_a_value_has_its_effect(defaults, values, kind, expected):
+    items = render(values)
+    assert expected in text_of(items, kind)
+    assert expected not in text_of(defaults, kind)
+
+    served = [
+        item for item in items if item["apiVersion"] in BUILT_IN or ".k8s.io/" in item["apiVersion"]
+    ]
+    changed = [item for item in served if item not in defaults]
+    if changed:
+        run("kubectl", "apply", "--dry-run=server", "-f", "-", stdin=yaml.dump_all(changed))
+
+
+def leaves(values, prefix=""):
+    for name, value in values.items():
+        if isinstance(value, dict) and value and name not in ("resources", "labels"):
+            yield from leaves(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name
+
+
+def test_every_value_has_a_case():
+    for name in leaves(yaml.safe_load((CHART / "values.yaml").read_text())):
+        assert any(name in values for values, _, _ in CASES), name
+
+
+@pytest.mark.parametrize("values", ["replica=3", "replicas=-1", "gpu.rawResourceNames=never"])
+def test_the_schema_refuses_a_bad_value(rig, values):
+    with pytest.raises(RigError, match="don't meet the specifications"):
+        render(values)
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "dropped"),
+    [
+        ("gpu.enabled=false", "ClusterRole", '"nodes'),
+        ("gpu.enabled=false", "ValidatingWebhookConfiguration", "gpucla"),
+        ("certManager.enabled=true", "ClusterRole", "webhookconfigurations"),
+        ("certManager.enabled=true", "Role", "secrets"),
+    ],
+)
+def test_what_is_off_is_dropped(defaults, values, kind, dropped):
+    assert dropped in text_of(defaults, kind)
+    assert dropped not in text_of(render(values), kind)
+
+
+@pytest.mark.parametrize(
+    "right", ["get secrets", "list secrets", "create pods/exec", "patch nodes"]
+)
+def test_the_controller_lacks_rights_that_it_does_not_need(rig, right):
+    verb, resource = right.split()
+    resource, _, subresource = resource.partition("/")
+    user = "--as=system:serviceaccount:davit-system:davit-controller"
+    with pytest.raises(RigError, match="failed: no$"):
+        run("kubectl", "auth", "can-i", "-A", verb, resource, f"--subresource={subresource}", user)
+
+
+def test_promtool_passes_the_alert_rules(rig):
+    assert "SUCCESS" in run("promtool", "check", "rules", CHART / "files/alerts.yaml")

@@ -24,6 +24,7 @@ spec:
     - {name: Free, type: integer, jsonPath: .status.free}
     - {name: Waiting, type: integer, jsonPath: .status.waiting}
     - {name: Status, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
+    - {name: Enforced, type: string, jsonPath: '.status.conditions[?(@.type=="Enforced")].status'}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
     - {name: Display-name, type: string, priority: 1, jsonPath: .spec.displayName}
     schema:
@@ -103,7 +104,9 @@ spec:
               maxFreePerNode: {type: integer, description: The most that are free on one node.}
               waiting: {type: integer, description: Ordered by claims and pods that have no node.}
               conditions:
-                description: Ready says whether the class can serve orders.
+                description: >-
+                  Ready says whether the class can serve orders. Enforced says whether ordinary pods
+                  are kept from its held GPUs.
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [type]
@@ -111,7 +114,7 @@ spec:
                   type: object
                   required: [type, status]
                   properties:
-                    type: {type: string, description: Ready.}
+                    type: {type: string, description: Ready or Enforced.}
                     status: {type: string, enum: ["True", "False", Unknown], description: Its state.}
                     reason: {type: string, description: 'Why, in one word.'}
                     message: {type: string, description: 'Why, in full.'}

@@ -124,6 +124,18 @@ rules:
 - apiGroups: [""]
   resources: [nodes]
   verbs: [list, watch]
+# To tell the pod webhook and its policy the managed GPUs, and to see that both are there.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [davit]
+  verbs: [list, watch, patch]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+  verbs: [list, watch]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies]
+  resourceNames: [davit-slots]
+  verbs: [patch]
 # To advertise slots.
 - apiGroups: [""]
   resources: [nodes/status]
@@ -439,6 +451,169 @@ webhooks:
       || oldObject.spec.exists(k, k != 'runPolicy' && !(k in object.?spec.orValue({})))
       || object.?spec.orValue({}).exists(k,
       k != 'runPolicy' && (!(k in oldObject.spec) || object.spec[k] != oldObject.spec[k]))
+- name: mutate-pod.davit.dev
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  failurePolicy: Fail
+  timeoutSeconds: 10
+  clientConfig:
+    service:
+      name: davit-webhook
+      namespace: davit-system
+      path: /mutate-pod
+  rules:
+  - apiGroups: ['']
+    apiVersions: [v1]
+    resources: [pods]
+    operations: [CREATE]
+  reinvocationPolicy: IfNeeded
+  # The controller adds a third, which lists the managed resources.
+  matchConditions:
+  - name: not-the-controller
+    expression: >-
+      request.userInfo.username != 'system:serviceaccount:davit-system:davit-controller'
+  - name: extended-resource
+    expression: >-
+      (object.spec.containers + object.spec.?initContainers.orValue([])).exists(c,
+      c.?resources.?limits.orValue({}).exists(r, r.contains('/')))
+---
+# Source: davit/templates/hold-policies.yaml
+# By name, because an Eviction has no labels. Drains, the kubelet and garbage collection pass; the
+# scheduler does not, so a holder is never preempted.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: davit-holders
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    davit.dev/enforces: holds
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods]
+      operations: [CREATE, UPDATE, DELETE]
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods/eviction]
+      operations: [CREATE]
+  variables:
+  - name: byDavit
+    expression: request.userInfo.username == 'system:serviceaccount:davit-system:davit-controller'
+  - name: newPod
+    expression: request.operation == 'CREATE' && request.?subResource.orValue('') == ''
+  - name: isHolder
+    expression: >-
+      (oldObject != null ? oldObject.metadata.name : request.?name.orValue(''))
+      .startsWith('davit-hold-')
+  - name: opensGate
+    expression: >-
+      request.operation == 'UPDATE'
+      && dyn(oldObject).spec.?schedulingGates.orValue([]).exists(g, g.name == 'davit.dev/unrecorded')
+      && !dyn(object).spec.?schedulingGates.orValue([]).exists(g, g.name == 'davit.dev/unrecorded')
+  validations:
+  - reason: Forbidden
+    message: only Davit makes and ends holder pods; delete the GPUClaim instead
+    expression: >-
+      !variables.isHolder || variables.byDavit
+      || request.userInfo.username == 'system:kube-controller-manager'
+      || request.userInfo.groups.exists(g, g in ['system:nodes', 'system:serviceaccounts:kube-system'])
+      || authorizer.group('').resource('nodes').check('patch').allowed()
+  # Opened early, the gate would let a VM take its claim's GPUs without the claim.
+  - reason: Forbidden
+    message: only Davit removes its scheduling gate
+    expression: variables.byDavit || !variables.opensGate
+  # Also for a VM's pod: its author chooses the priority.
+  - reason: Forbidden
+    message: a pod with a managed GPU may not have a priority above the holders' 1000000
+    expression: >-
+      !variables.newPod || dyn(object).spec.?priority.orValue(0) <= 1000000
+      || !(dyn(object).spec.containers + dyn(object).spec.?initContainers.orValue([])).exists(c,
+      c.?resources.?limits.orValue({}).exists(r, r.startsWith('gpuclass.davit.dev/')))
+  - reason: Forbidden
+    message: the PriorityClass davit-holder is reserved
+    expression: >-
+      !variables.newPod || variables.byDavit
+      || dyn(object).spec.?priorityClassName.orValue('') != 'davit-holder'
+---
+# Source: davit/templates/hold-policies.yaml
+# A later webhook may add a GPU to a pod that Davit's webhook never saw. The controller writes the
+# validations, one for each class; they are left out here so that an upgrade does not reset them.
+#
+# Do not pass the classes as a parameter. With GPUClass as the paramKind and its CRD gone, every pod
+# is refused. With ConfigMap, an uninstall freezes the API server's view of all such parameters
+# until it restarts (kubernetes/kubernetes#130887).
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: davit-slots
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    davit.dev/enforces: holds
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods]
+      operations: [CREATE]
+  matchConditions:
+  - name: not-the-controller
+    expression: request.userInfo.username != 'system:serviceaccount:davit-system:davit-controller'
+  variables:
+  - name: limits
+    expression: >-
+      (dyn(object).spec.containers + dyn(object).spec.?initContainers.orValue([]))
+      .map(c, c.?resources.?limits.orValue({}))
+  # A policy must have a validation or one of these. Null adds nothing to the audit log.
+  auditAnnotations:
+  - key: unused
+    valueExpression: "null"
+---
+# Source: davit/templates/hold-policies.yaml
+# RBAC can grant a node's status only whole.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: davit-node-status
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    davit.dev/enforces: holds
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [nodes/status]
+      operations: [UPDATE]
+  matchConditions:
+  - name: the-controller
+    expression: request.userInfo.username == 'system:serviceaccount:davit-system:davit-controller'
+  variables:
+  - name: bothWays
+    expression: "[[dyn(object), dyn(oldObject)], [dyn(oldObject), dyn(object)]]"
+  validations:
+  - reason: Forbidden
+    message: Davit may not change a node's metadata
+    expression: >-
+      variables.bothWays.all(pair, pair[0].metadata.all(field, field == 'managedFields'
+      || (field in pair[1].metadata && pair[0].metadata[field] == pair[1].metadata[field])))
+  - reason: Forbidden
+    message: Davit may change only the resources under gpuclass.davit.dev/
+    expression: >-
+      variables.bothWays.all(pair, pair[0].status.all(field, field in pair[1].status
+      && (!(field in ['capacity', 'allocatable'])
+      ? pair[0].status[field] == pair[1].status[field]
+      : pair[0].status[field].all(name, name.startsWith('gpuclass.davit.dev/')
+      || (name in pair[1].status[field]
+      && pair[0].status[field][name] == pair[1].status[field][name])))))
 ---
 # Source: davit/templates/status-policy.yaml
 # RBAC can grant a status only whole. The run that it records keeps a second guest from starting,
@@ -476,6 +651,48 @@ spec:
       && variables.after.all(k,
       k == 'powerAction' || (k in variables.before && variables.after[k] == variables.before[k]))
       || authorizer.group('davit.dev').resource('gpuclasses').check('update').allowed()
+---
+# Source: davit/templates/hold-policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: davit-holders
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    davit.dev/enforces: holds
+spec:
+  policyName: davit-holders
+  validationActions: [Deny]
+---
+# Source: davit/templates/hold-policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: davit-slots
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    davit.dev/enforces: holds
+spec:
+  policyName: davit-slots
+  validationActions: [Deny]
+---
+# Source: davit/templates/hold-policies.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: davit-node-status
+  labels:
+    app.kubernetes.io/name: davit
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/version: "0.1.0"
+    davit.dev/enforces: holds
+spec:
+  policyName: davit-node-status
+  validationActions: [Deny]
 ---
 # Source: davit/templates/status-policy.yaml
 apiVersion: admissionregistration.k8s.io/v1

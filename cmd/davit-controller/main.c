@@ -21,7 +21,7 @@ static const struct flag flags[] = {
     {"enable-gpu", FLAG_BOOL, AT(daemon.pods.gpu_enabled), "true",
      "Serve GPUClasses and GPUClaims."},
     {"gpu-raw-resource-names", FLAG_STRING, AT(raw_gpus), "allowed",
-     "allowed or forbidden: whether a VM may name a managed GPU by its resource."},
+     "allowed or forbidden: whether pods and VMs may name a managed GPU by its resource."},
     {"gpu-resource-names", FLAG_STRING, AT(daemon.pods.gpu_resource_names), NULL,
      "Resources, with commas between, that count as managed though no class has them."},
     {"emulation", FLAG_BOOL, AT(daemon.pods.emulation), "false",

@@ -24,6 +24,17 @@ void string_list_split(struct string_list *list, const char *text, const char *s
     }
 }
 
+static int compare(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void string_list_sort(struct string_list *list)
+{
+    if (list->len > 1)
+        qsort(list->items, list->len, sizeof(*list->items), compare);
+}
+
 void string_list_cleanup(struct string_list *list)
 {
     for (size_t i = 0; i < list->len; i++)

@@ -18,4 +18,6 @@ void string_list_adopt(struct string_list *list, char *text);
 /* Adds each non-empty part of `text` between any of the `separators`. */
 void string_list_split(struct string_list *list, const char *text, const char *separators);
 
+void string_list_sort(struct string_list *list);
+
 void string_list_cleanup(struct string_list *list);

@@ -28,3 +28,4 @@ admit_handler admit_default_vm;
 admit_handler admit_validate_vm;
 admit_handler admit_validate_class;
 admit_handler admit_validate_claim;
+admit_handler admit_pod;

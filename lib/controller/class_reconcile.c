@@ -4,9 +4,11 @@
 #include "api/group.h"
 #include "base/clock.h"
 #include "controller/demand.h"
+#include "controller/enforcement.h"
 #include "controller/reconcile.h"
 
 #define CONDITION_READY "Ready"
+#define CONDITION_ENFORCED "Enforced"
 
 /* Of the claims that hold or use the class's GPUs, the first by key; or NULL. */
 static const struct gpu_claim *first_user(const struct controller *controller,
@@ -64,22 +66,49 @@ static struct obstacle find_obstacle(const struct controller *controller,
     return obstacle;
 }
 
+static struct obstacle find_gap(const struct controller *controller, const struct gpu_class *class,
+                                struct arena *arena)
+{
+    const struct text_record *webhooks =
+        kube_cache_get(controller->webhooks.cache, WEBHOOK_CONFIGURATION_NAME);
+    const struct text_record *policy =
+        kube_cache_get(controller->policies.cache, SLOTS_POLICY_NAME);
+    const struct enforcement_parts parts = {
+        .webhooks = webhooks ? webhooks->text : NULL,
+        .validations = policy ? policy->text : NULL,
+        .policies = kube_cache_all(controller->policies.cache),
+        .bindings = kube_cache_all(controller->bindings.cache),
+    };
+
+    return controller->settings.gpu_enabled ? enforcement_gap(class, &parts, arena) : GPUS_DISABLED;
+}
+
+/* True, with the reason `type` and that message, unless there is an obstacle. */
+static struct condition condition_unless(const char *type, const char *message,
+                                         struct obstacle obstacle)
+{
+    return (struct condition){
+        .type = type,
+        .status = obstacle.reason ? CONDITION_FALSE : CONDITION_TRUE,
+        .reason = obstacle.reason ? obstacle.reason : type,
+        .message = obstacle.reason ? obstacle.message : message,
+        .changed_at = clock_wall_seconds(),
+    };
+}
+
 static void update_status(struct pass *pass, const struct gpu_class *class)
 {
     CLEANUP(arena) struct arena arena = {0};
     const struct conditions before = class->status.conditions;
     struct gpu_class_status status = count_gpus(pass->controller, class);
     struct obstacle obstacle = find_obstacle(pass->controller, class, status.capacity, &arena);
-    const struct condition ready = {
-        .type = CONDITION_READY,
-        .status = obstacle.reason ? CONDITION_FALSE : CONDITION_TRUE,
-        .reason = obstacle.reason ? obstacle.reason : "Ready",
-        .message = obstacle.reason ? obstacle.message : "The class takes orders.",
-        .changed_at = clock_wall_seconds(),
-    };
+    struct obstacle gap = find_gap(pass->controller, class, &arena);
+    struct condition ready = condition_unless(CONDITION_READY, "The class takes orders.", obstacle);
+    struct condition enforced =
+        condition_unless(CONDITION_ENFORCED, "Other pods cannot take its held GPUs.", gap);
 
-    status.conditions = conditions_with(before, ready, &arena);
-    const struct status_update update = {
+    status.conditions = conditions_with(conditions_with(before, ready, &arena), enforced, &arena);
+    struct status_update update = {
         .kind = &pass->controller->classes,
         .object = &class->meta,
         .fields = gpu_class_status_fields,
@@ -88,6 +117,9 @@ static void update_status(struct pass *pass, const struct gpu_class *class)
         .announcement =
             announce_change(before, status.conditions, CONDITION_READY, obstacle.reason != NULL),
     };
+    if (!update.announcement.reason)
+        update.announcement =
+            announce_change(before, status.conditions, CONDITION_ENFORCED, gap.reason != NULL);
     pass_update_status(pass, &update);
 }
 

@@ -4,6 +4,7 @@
 #include "api/vm.h"
 #include "base/clock.h"
 #include "base/timer.h"
+#include "controller/enforcement.h"
 #include "controller/pass_metrics.h"
 #include "controller/reconcile.h"
 #include "controller/watches.h"
@@ -59,38 +60,72 @@ static void resync(void *userdata)
     timer_start(controller->resync, RESYNC_MS);
 }
 
-static void set_up(struct controller *controller, struct kind *kind, const char *name,
-                   const struct kube_resource *resource, const struct kube_cache_type *type,
-                   void (*reconcile)(struct pass *pass))
+#define ADMISSION "admissionregistration.k8s.io/v1"
+#define KIND(member) offsetof(struct controller, member)
+#define RESOURCE(...) (&(const struct kube_resource){__VA_ARGS__})
+
+static const struct kind_plan {
+    size_t offset;
+    const char *name;
+    const struct kube_resource *resource;
+    const struct kube_cache_type *type;
+    void (*reconcile)(struct pass *pass);
+    const char *field_selector;
+    const char *label_selector;
+    /* Without GPUs there is no right to read these. Claims and classes are still watched, so that
+     * their deletion finishes. */
+    bool only_with_gpus;
+} kind_plans[KIND_COUNT] = {
+    {KIND(vms), "virtualmachine", &vm_resource, &vm_cache_type, .reconcile = vm_reconcile},
+    {KIND(pods), "pod", &pod_resource, &pod_cache_type, .reconcile = NULL},
+    {KIND(claims), "gpuclaim", &gpu_claim_resource, &claim_cache_type,
+     .reconcile = claim_reconcile},
+    {KIND(classes), "gpuclass", &gpu_class_resource, &class_cache_type,
+     .reconcile = class_reconcile},
+    {KIND(nodes), "node", RESOURCE("v1", "Node", "nodes"), &node_cache_type, node_reconcile,
+     .only_with_gpus = true},
+    {KIND(webhooks), "podwebhook",
+     RESOURCE(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"),
+     &enforcement_cache_type, webhooks_reconcile, "metadata.name=" WEBHOOK_CONFIGURATION_NAME,
+     .only_with_gpus = true},
+    {KIND(policies), "policy",
+     RESOURCE(ADMISSION, "ValidatingAdmissionPolicy", "validatingadmissionpolicies"),
+     &enforcement_cache_type, policy_reconcile, .label_selector = POLICY_SELECTOR,
+     .only_with_gpus = true},
+    {KIND(bindings), "binding",
+     RESOURCE(ADMISSION, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings"),
+     &enforcement_cache_type, .label_selector = POLICY_SELECTOR, .only_with_gpus = true},
+};
+
+static void set_up(struct controller *controller, const struct kind_plan *plan)
 {
-    const struct workqueue_options queue = {name, PASSES_PER_KIND, LONGEST_BACKOFF_MS, pass_begin,
-                                            kind};
+    struct kind *kind = (struct kind *)((char *)controller + plan->offset);
+    const struct workqueue_options queue = {plan->name, PASSES_PER_KIND, LONGEST_BACKOFF_MS,
+                                            pass_begin, kind};
     const struct kube_informer_options watched = {
-        .resource = resource,
+        .resource = plan->resource,
+        .label_selector = plan->label_selector,
+        .field_selector = plan->field_selector,
         .on_listed = on_listed,
         .userdata = controller,
     };
 
     kind->controller = controller;
-    kind->resource = resource;
-    kind->name = name;
-    kind->reconcile = reconcile;
-    kind->cache = kube_cache_new(type, controller);
-    if (reconcile) {
+    kind->resource = plan->resource;
+    kind->name = plan->name;
+    kind->reconcile = plan->reconcile;
+    kind->cache = kube_cache_new(plan->type, controller);
+    if (plan->reconcile) {
         kind->queue = workqueue_new(kube_client_loop(controller->client), &queue);
         pass_metrics_init(kind, PASSES_PER_KIND);
     }
-
-    /* Without GPUs there is no right to read nodes. Claims and classes are still watched, so that
-     * their deletion finishes. */
-    if (kind != &controller->nodes || controller->settings.gpu_enabled)
+    if (!plan->only_with_gpus || controller->settings.gpu_enabled)
         kind->informer = kube_informer_start(controller->client, kind->cache, &watched);
 }
 
 struct controller *controller_new(struct kube_client *client, const struct pod_settings *settings,
                                   void (*on_synced)(void *userdata), void *userdata)
 {
-    static const struct kube_resource node_resource = {"v1", "Node", "nodes"};
     struct controller *controller = NEW(struct controller);
 
     controller->client = client;
@@ -99,16 +134,8 @@ struct controller *controller_new(struct kube_client *client, const struct pod_s
     controller->userdata = userdata;
     controller->events = kube_events_new(client, "davit-controller");
     controller->resync = timer_new(kube_client_loop(client), resync, controller);
-
-    set_up(controller, &controller->vms, "virtualmachine", &vm_resource, &vm_cache_type,
-           vm_reconcile);
-    set_up(controller, &controller->pods, "pod", &pod_resource, &pod_cache_type, NULL);
-    set_up(controller, &controller->claims, "gpuclaim", &gpu_claim_resource, &claim_cache_type,
-           claim_reconcile);
-    set_up(controller, &controller->classes, "gpuclass", &gpu_class_resource, &class_cache_type,
-           class_reconcile);
-    set_up(controller, &controller->nodes, "node", &node_resource, &node_cache_type,
-           node_reconcile);
+    for (int i = 0; i < KIND_COUNT; i++)
+        set_up(controller, &kind_plans[i]);
     return controller;
 }
 

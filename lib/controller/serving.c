@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "controller/census.h"
+#include "controller/enforcement.h"
 #include "controller/webhook.h"
 #include "kube/authorizer.h"
 #include "kube/metrics.h"
@@ -139,7 +140,7 @@ static void start_issuer(struct serving *serving, struct kube_client *client, co
     const struct serving_cert_options options = {
         .namespace = namespace,
         .secret = "davit-serving-cert",
-        .configuration = "davit",
+        .configuration = WEBHOOK_CONFIGURATION_NAME,
         .names = serving->names,
         .lifetime_seconds = lifetime_ms / SECOND_MS,
     };

@@ -33,6 +33,12 @@ struct node_record {
     struct amounts allocatable;
 };
 
+/* An object of which one member matters. */
+struct text_record {
+    struct kube_object meta;
+    const char *text; /* JSON */
+};
+
 struct kind {
     struct controller *controller;
     const struct kube_resource *resource;
@@ -45,7 +51,7 @@ struct kind {
 };
 
 enum {
-    KIND_COUNT = 5
+    KIND_COUNT = 8
 };
 
 struct controller {
@@ -56,6 +62,7 @@ struct controller {
         struct kind kinds[KIND_COUNT];
         struct {
             struct kind vms, pods, claims, classes, nodes;
+            struct kind webhooks, policies, bindings;
         };
     };
     struct gpu_catalog catalog; /* Borrows from the cache of classes. */

@@ -1,7 +1,5 @@
 #include "controller/vm_record.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "pod/vm_pod.h"
 
@@ -70,14 +68,8 @@ bool vm_record_decode(json_object *json, struct kube_object *object)
     return true;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void vm_record_claims(const struct vm_record *vm, struct string_list *names)
 {
     string_list_split(names, text_or(vm->claim_names, ""), "/");
-    if (names->len > 1)
-        qsort(names->items, names->len, sizeof(*names->items), compare_names);
+    string_list_sort(names);
 }

@@ -36,6 +36,43 @@ static void enqueue_indexed(struct kind *kind, int index, const char *value)
     kind_enqueue_all(kind, kube_cache_by_index(kind->cache, index, value));
 }
 
+static void enqueue_all_totals(struct controller *controller)
+{
+    MAP_FOREACH(entry, kube_cache_all(controller->classes.cache))
+        enqueue_totals(controller, entry->key);
+}
+
+/* The webhook configuration, and the policies with their bindings */
+
+static void enqueue_enforcement(struct controller *controller)
+{
+    kind_enqueue_all(&controller->webhooks, kube_cache_all(controller->webhooks.cache));
+    kind_enqueue_all(&controller->policies, kube_cache_all(controller->policies.cache));
+}
+
+static bool decode_enforcement(json_object *json, struct kube_object *object)
+{
+    json_object *member =
+        jget(json, "webhooks") ? jget(json, "webhooks") : jget(json, "spec.validations");
+
+    ((struct text_record *)object)->text =
+        arena_strdup(&object->arena, member ? json_text(member) : "[]");
+    return true;
+}
+
+static void on_enforcement_change(const struct kube_change *change, void *userdata)
+{
+    (void)change;
+    enqueue_enforcement(userdata);
+    enqueue_all_totals(userdata);
+}
+
+const struct kube_cache_type enforcement_cache_type = {
+    .record_size = sizeof(struct text_record),
+    .decode = decode_enforcement,
+    .on_change = on_enforcement_change,
+};
+
 /* VirtualMachines */
 
 static void index_vm_pod(const struct kube_object *object, struct string_list *values)
@@ -275,6 +312,7 @@ static void on_class_change(const struct kube_change *change, void *userdata)
     kind_enqueue_all(&controller->nodes, kube_cache_all(controller->nodes.cache));
     kind_enqueue_all(&controller->claims, kube_cache_all(controller->claims.cache));
     enqueue_indexed(&controller->vms, VMS_WAITING_FOR_DEVICES, WAITING);
+    enqueue_enforcement(controller);
 }
 
 const struct kube_cache_type class_cache_type = {
@@ -305,8 +343,7 @@ static void on_node_change(const struct kube_change *change, void *userdata)
 
     if (after)
         enqueue(&controller->nodes, after->meta.key);
-    MAP_FOREACH(entry, kube_cache_all(controller->classes.cache))
-        enqueue_totals(controller, entry->key);
+    enqueue_all_totals(controller);
 }
 
 const struct kube_cache_type node_cache_type = {

@@ -19,9 +19,8 @@ static const struct route {
     const char *path;
     admit_handler *handler;
 } routes[] = {
-    {"/mutate-virtualmachine", admit_default_vm},
-    {"/validate-virtualmachine", admit_validate_vm},
-    {"/validate-gpuclass", admit_validate_class},
+    {"/mutate-virtualmachine", admit_default_vm},    {"/mutate-pod", admit_pod},
+    {"/validate-virtualmachine", admit_validate_vm}, {"/validate-gpuclass", admit_validate_class},
     {"/validate-gpuclaim", admit_validate_claim},
 };
 

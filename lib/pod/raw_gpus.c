@@ -14,18 +14,27 @@ static bool is_listed(const char *list, const char *resource)
     return false;
 }
 
-/* Consumes `path`. */
-static void check(const char *resource, char *path, const struct resolve_context *context,
-                  struct faults *faults)
+void raw_gpu_check(const char *resource, const char *path, const struct resolve_context *context,
+                   struct faults *faults)
 {
-    const struct gpu_class *class = gpu_catalog_owner(context->catalog, resource);
+    if (!context->settings->raw_gpus_forbidden)
+        return;
 
+    const struct gpu_class *class = gpu_catalog_owner(context->catalog, resource);
     if (class)
-        faults_add(faults, path, "%s may only be ordered with className \"%s\" or with a claim",
+        faults_add(faults, path,
+                   "%s is only for a VirtualMachine with className \"%s\", or with a claim",
                    resource, class->meta.name);
     else if (is_listed(context->settings->gpu_resource_names, resource))
         faults_add(faults, path, "%s may only be ordered through a GPUClass, and none has it",
                    resource);
+}
+
+/* Consumes `path`. */
+static void check(const char *resource, char *path, const struct resolve_context *context,
+                  struct faults *faults)
+{
+    raw_gpu_check(resource, path, context, faults);
     free(path);
 }
 

@@ -5,5 +5,10 @@
 #include "kube/faults.h"
 #include "pod/resolve.h"
 
+/* For one resource, wherever it is named. */
+void raw_gpu_check(const char *resource, const char *path, const struct resolve_context *context,
+                   struct faults *faults);
+
+/* For every place where a VM can name one. */
 void raw_gpus_check(const struct vm *vm, const struct resolve_context *context,
                     struct faults *faults);

@@ -24,10 +24,12 @@ cpuAllocationRatio: 10
 gpu:
   # false turns off GPUClasses and GPUClaims, with their webhooks and the rights over nodes.
   enabled: true
-  # forbidden: a VM must order a managed GPU by class or claim, not by its resource's name.
+  # forbidden: only VMs get a managed GPU, and only by class or claim.
   rawResourceNames: allowed
   # Resources that count as managed though no class has them, such as nvidia.com/GH100_H100.
   resourceNames: []
+  # Namespaces whose pods are not checked. A pod there can take a held GPU.
+  exemptNamespaces: []
 
 # Of the certificate for the webhooks and the metrics. It is replaced before it expires.
 certificateLifetime: 8760h

@@ -3,11 +3,10 @@
 import pytest
 
 from rig import install
-from rig.images import PAUSE_IMAGE
 from rig.system import run
 from support.api import Api, eventually, uid
 from support.guests import console, fetch, guest, last_run
-from support.objects import VM, claim, gpu_class, gpus
+from support.objects import VM, gpus, pod
 from support.process import Process
 
 POWER_OFF = "poweroff -f"
@@ -74,27 +73,6 @@ def test_a_failed_liveness_probe_is_a_failure(api):
     api.wait_status(VM, "a", phase="Failed")
 
 
-def test_a_rival_cannot_take_a_held_gpu(api):
-    install.offer_gpus("node2", 1)
-    api.create(gpu_class("emulated", install.EMULATED_GPU))
-    api.wait_status("GPUClass", "emulated", free=1)
-    api.create(claim("mine", "emulated"))
-    api.wait_status("GPUClaim", "mine", phase="Bound", nodeName="node2")
-    api.create(guest("rival", instance=gpus(className="emulated")))
-    api.create(guest("owner", "Halted", instance=gpus(claimName="mine")))
-
-    for _ in range(2):
-        api.wait_reason(VM, "rival", "WaitingForGPU")
-        api.set_policy("owner", "Always")
-        assert console(api, "owner").count("emulated GPU at") == 1
-        api.set_policy("owner", "Halted")
-        api.wait_status("GPUClaim", "mine", phase="Bound")
-        api.wait_status("GPUClass", "emulated", held=1, inUse=0, waiting=1)
-
-    api.delete("GPUClaim", "mine")
-    assert "emulated GPU at" in console(api, "rival")
-
-
 def test_a_gpu_with_no_address_is_explained(api):
     install.offer_gpus("node1", 1, "nvidia.com/gpu")
     api.create(guest("a", "Manual", instance=gpus(resourceName="nvidia.com/gpu")))
@@ -106,7 +84,7 @@ def test_a_gpu_with_no_address_is_explained(api):
 
 def test_guests_outlive_the_control_plane(rig, api):
     system = Api(rig, "davit-system")
-    assert {pod["spec"]["nodeName"] for pod in system.list("Pod")} == {"node1", "node2"}
+    assert {replica["spec"]["nodeName"] for replica in system.list("Pod")} == {"node1", "node2"}
     api.create(guest("a", interface={}))
     api.create(guest("doomed"))
     console(api, "a")
@@ -118,8 +96,7 @@ def test_guests_outlive_the_control_plane(rig, api):
     assert system.get("Lease", "davit-controller")["spec"]["holderIdentity"] == ""
     assert fetch(before["status"]["ip"]) == "hello from a"
 
-    container = {"name": "c", "image": PAUSE_IMAGE}
-    api.create({"kind": "Pod", "metadata": {"name": "plain"}, "spec": {"containers": [container]}})
+    api.create(pod("plain"))
     api.wait_status("Pod", "plain", phase="Running")
     api.delete("Pod", "plain")
     api.delete(VM, "doomed")

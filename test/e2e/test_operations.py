@@ -8,9 +8,9 @@ import pytest
 
 from rig import install
 from rig.system import REPO, run
-from support.api import Api, ApiError, eventually
+from support.api import Api, ApiError, condition, eventually
 from support.guests import console, fetch, guest
-from support.objects import VM
+from support.objects import VM, gpu_class
 
 RELEASE = ("davit", "--namespace=davit-system", "--wait", "--timeout=10m")
 CHART = (REPO / "manifests/chart", "--create-namespace", "--set=emulation=true")
@@ -104,6 +104,10 @@ def test_no_request_fails_through_an_upgrade_a_rotation_and_a_drain(api, system,
     before = api.get(VM, "a")
     first_certificate = shown_certificates(system)
 
+    api.create(gpu_class("emulated", install.EMULATED_GPU))
+    api.wait_reason("GPUClass", "emulated", "Enforced", "Enforced")
+    enforced = condition(api.get("GPUClass", "emulated"), "Enforced")
+
     with steady_creations(api):
         helm("upgrade", *RELEASE, *CHART, "--set=certificateLifetime=2m")
         eventually(lambda: not shown_certificates(system) & first_certificate)
@@ -116,6 +120,7 @@ def test_no_request_fails_through_an_upgrade_a_rotation_and_a_drain(api, system,
             run("kubectl", "uncordon", "node2")
         assert leading_pod(system)["spec"]["nodeName"] == "node1"
 
+    assert condition(api.get("GPUClass", "emulated"), "Enforced") == enforced
     assert api.get(VM, "a") == before
     assert fetch(before["status"]["ip"]) == "hello from a"
 

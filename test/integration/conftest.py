@@ -79,4 +79,6 @@ def remove_leftovers(api):
         api.delete_all(kind)
     api.delete_all("Pod", gracePeriodSeconds=0)
     api.delete_all("Node")
+    no_rules = '{"spec": {"validations": null}}'
+    run("kubectl", "patch", "validatingadmissionpolicy/davit-slots", "--type=merge", "-p", no_rules)
     eventually(lambda: not api.list("Pod"))

@@ -29,6 +29,8 @@ CASES = [
     ("gpu.rawResourceNames=forbidden", "Deployment", "--gpu-raw-resource-names=forbidden"),
     ("gpu.resourceNames={a.com/x,b.com/y}", "Deployment", "--gpu-resource-names=a.com/x,b.com/y"),
     ("gpu.resourceNames={a.com/x}", "Deployment", "--gpu-resource-names"),
+    ("gpu.exemptNamespaces={infra}", "MutatingWebhookConfiguration", '["infra"]'),
+    ("gpu.exemptNamespaces={infra}", "ValidatingAdmissionPolicyBinding", '["infra"]'),
     ("certificateLifetime=24h", "Deployment", "--certificate-lifetime=24h"),
     ("certManager.enabled=true", "Deployment", "--webhook-cert-dir="),
     ("certManager.enabled=true", "Certificate", "davit-webhook.davit-system.svc"),
@@ -103,7 +105,9 @@ def test_the_schema_refuses_a_bad_value(rig, values):
     [
         ("gpu.enabled=false", "ClusterRole", '"nodes'),
         ("gpu.enabled=false", "ValidatingWebhookConfiguration", "gpucla"),
-        ("certManager.enabled=true", "ClusterRole", "webhookconfigurations"),
+        ("gpu.enabled=false", "MutatingWebhookConfiguration", "mutate-pod"),
+        ("gpu.enabled=false", "ValidatingAdmissionPolicy", "davit-slots"),
+        ("certManager.enabled=true", "ClusterRole", "validatingwebhookconfigurations"),
         ("certManager.enabled=true", "Role", "secrets"),
     ],
 )

@@ -2,8 +2,9 @@
 
 import pytest
 
+from rig.system import run
 from support.api import eventually, uid
-from support.objects import VM, claim, gpu_class, gpus, vm
+from support.objects import VM, claim, gpu_class, gpus, pod, vm
 
 GPU = "nvidia.com/TEST"
 SLOT = "gpuclass.davit.dev/test"
@@ -58,12 +59,15 @@ def test_slots_never_fall_below_a_hold(api):
     wait_slots(api, "gpu", 1)
 
 
-def test_a_pod_without_slots_is_subtracted_until_it_ends(api):
-    container = {"name": "c", "image": "x", "resources": {"limits": {GPU: "1"}}}
-    spec = {"nodeName": "gpu", "containers": [container]}
-    api.create({"kind": "Pod", "metadata": {"name": "old"}, "spec": spec})
-    wait_slots(api, "gpu", 0)
-    api.create(claim("mine", "test"))
+@pytest.mark.parametrize("place", [{"nodeName": "late"}, {"nodeSelector": {"not": "yet"}}])
+def test_a_pod_older_than_the_class_is_subtracted_until_it_ends(api, kubelets, place):
+    kubelets.add_node("late", {"nvidia.com/LATE": "1"})
+    eventually(lambda: api.create(pod("old", {"nvidia.com/LATE": "1"}, **place)))
+    api.create(gpu_class("late", "nvidia.com/LATE"))
+    eventually(
+        lambda: api.get("Node", "late")["status"]["allocatable"]["gpuclass.davit.dev/late"] == "0"
+    )
+    api.create(claim("mine", "late"))
     api.wait_reason("GPUClaim", "mine", "WaitingForGPU")
 
     api.patch_status("Pod", "old", {"phase": "Succeeded"})
@@ -80,9 +84,9 @@ def test_a_held_gpu_is_there_at_every_start(api, kubelets):
 
     for _ in range(5):
         api.set_policy("owner", "Always")
-        pod = kubelets.boot("owner")
+        running = kubelets.boot("owner")
         attached = api.wait_status("GPUClaim", "mine", phase="Attached")["attachedTo"]
-        assert (pod["spec"]["nodeName"], attached["podUID"]) == ("gpu", uid(pod))
+        assert (running["spec"]["nodeName"], attached["podUID"]) == ("gpu", uid(running))
         api.set_policy("owner", "Halted")
         kubelets.shut_down("owner")
         api.wait_status("GPUClaim", "mine", phase="Bound", attachedTo=None)
@@ -94,13 +98,13 @@ def test_a_held_gpu_is_there_at_every_start(api, kubelets):
 
 def test_deleting_a_claim_frees_its_gpu(api, kubelets):
     bind(api, "mine")
-    pod = holder(api, "mine")
+    holding = holder(api, "mine")
     api.create(vm("rival", instance=gpus(className="test")))
     api.wait_reason(VM, "rival", "WaitingForGPU")
 
     api.delete("GPUClaim", "mine")
     api.wait_gone("GPUClaim", "mine")
-    let_holder_go(api, pod)
+    let_holder_go(api, holding)
     kubelets.boot("rival")
     api.wait_status("GPUClass", "test", held=0, inUse=1, waiting=0)
 
@@ -161,12 +165,12 @@ def test_editing_a_waiting_claim_lets_it_bind(api):
 
 def test_a_lost_hold_is_reported_and_sought_again(api):
     bind(api, "mine")
-    pod = holder(api, "mine")
-    api.delete("Pod", pod)
+    holding = holder(api, "mine")
+    api.delete("Pod", holding)
     api.wait_status("GPUClaim", "mine", phase="Lost", nodeName=None)
     eventually(lambda: "HolderEnded" in api.event_reasons("mine"))
 
-    let_holder_go(api, pod)
+    let_holder_go(api, holding)
     api.wait_status("GPUClaim", "mine", phase="Bound")
 
 
@@ -232,7 +236,15 @@ def test_restarting_the_controller_writes_nothing(api, controllers, controller, 
     api.create(gpu_class("sentinel", "example.com/sentinel"))
     api.wait_reason(VM, "sentinel", "Stopped")
     api.wait_reason("GPUClass", "sentinel", "NoGPUs")
+    eventually(
+        lambda: (
+            "sentinel" in run("kubectl", "get", "validatingadmissionpolicy/davit-slots", "-o=json")
+        )
+    )
     controllers.stop_all()
 
+    # The sentinels account for two Events and the class's rule.
     others = [request for request in controllers.requests() if "sentinel" not in request]
-    assert others == ["create events", "create events"]
+    assert sorted(others) == ["create events"] * 2 + [
+        "patch validatingadmissionpolicies davit-slots"
+    ]

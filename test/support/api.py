@@ -66,14 +66,17 @@ class Api:
         self.tls = ssl.create_default_context(cafile=rig.ca)
         self.tls.load_cert_chain(rig.certificate("admin"), rig.key("admin"))
 
-    def request(self, method, path, body=None, **query):
+    def request(self, method, path, body=None, user=None, **query):
         connection = http.client.HTTPSConnection(
             HUB_ADDRESS, API_PORT, context=self.tls, timeout=60
         )
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         text = None if body is None else json.dumps(body)
+        headers = {"Content-Type": kind}
+        if user:
+            headers["Impersonate-User"] = user
         try:
-            connection.request(method, f"{path}?{urlencode(query)}", text, {"Content-Type": kind})
+            connection.request(method, f"{path}?{urlencode(query)}", text, headers)
             response = connection.getresponse()
             reply = response.read().decode(errors="replace")
         finally:

@@ -2,6 +2,8 @@
 
 import secrets
 
+from rig.images import PAUSE_IMAGE
+
 from .api import Api, eventually
 
 VM = "VirtualMachine"
@@ -34,6 +36,11 @@ def claim(name, class_name, **spec):
         "metadata": {"name": name},
         "spec": {"className": class_name, **spec},
     }
+
+
+def pod(name, limits=None, **spec):
+    container = {"name": "c", "image": PAUSE_IMAGE, "resources": {"limits": limits or {}}}
+    return {"kind": "Pod", "metadata": {"name": name}, "spec": {"containers": [container], **spec}}
 
 
 def pod_name(vm_name):

@@ -26,3 +26,22 @@ namespace: {{ $.Release.Namespace }}
 labels:
   {{- include "davit.labels" $ | nindent 2 }}
 {{- end }}
+
+{{/* Takes a list: the root context, a kind and a name. The controller finds these by their label. */}}
+{{- define "davit.holdPolicy" -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ index . 1 }}
+metadata:
+  name: {{ index . 2 }}
+  labels:
+    {{- include "davit.labels" (index . 0) | nindent 4 }}
+    davit.dev/enforces: holds
+{{- end }}
+
+{{- define "davit.notExempt" -}}
+namespaceSelector:
+  matchExpressions:
+  - key: kubernetes.io/metadata.name
+    operator: NotIn
+    values: {{ toJson .Values.gpu.exemptNamespaces }}
+{{- end }}

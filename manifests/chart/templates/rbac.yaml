@@ -52,6 +52,18 @@ rules:
 - apiGroups: [""]
   resources: [nodes]
   verbs: [list, watch]
+# To tell the pod webhook and its policy the managed GPUs, and to see that both are there.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations]
+  resourceNames: [davit]
+  verbs: [list, watch, patch]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+  verbs: [list, watch]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies]
+  resourceNames: [davit-slots]
+  verbs: [patch]
 # To advertise slots.
 - apiGroups: [""]
   resources: [nodes/status]

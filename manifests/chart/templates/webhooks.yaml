@@ -12,8 +12,8 @@
       namespace: {{ $.Release.Namespace }}
       path: /{{ index . 1 }}-{{ index . 2 }}
   rules:
-  - apiGroups: [davit.dev]
-    apiVersions: [v1alpha1]
+  - apiGroups: [{{ ternary "''" "davit.dev" (eq (index . 2) "pod") }}]
+    apiVersions: [{{ ternary "v1" "v1alpha1" (eq (index . 2) "pod") }}]
     resources: [{{ index . 3 }}]
     operations: [{{ index . 4 }}]
 {{- end }}
@@ -49,6 +49,22 @@ webhooks:
   - name: spec-changed
     expression: >-
       {{- include "davit.specChanged" . | nindent 6 }}
+{{- if .Values.gpu.enabled }}
+{{ include "davit.webhook" (list . "mutate" "pod" "pods" "CREATE") }}
+  reinvocationPolicy: IfNeeded
+  {{- if .Values.gpu.exemptNamespaces }}
+  {{- include "davit.notExempt" . | nindent 2 }}
+  {{- end }}
+  # The controller adds a third, which lists the managed resources.
+  matchConditions:
+  - name: not-the-controller
+    expression: >-
+      request.userInfo.username != 'system:serviceaccount:{{ .Release.Namespace }}:davit-controller'
+  - name: extended-resource
+    expression: >-
+      (object.spec.containers + object.spec.?initContainers.orValue([])).exists(c,
+      c.?resources.?limits.orValue({}).exists(r, r.contains('/')))
+{{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

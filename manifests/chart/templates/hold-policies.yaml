@@ -1,0 +1,132 @@
+{{- if .Values.gpu.enabled }}
+{{- $controller := printf "system:serviceaccount:%s:davit-controller" .Release.Namespace }}
+# By name, because an Eviction has no labels. Drains, the kubelet and garbage collection pass; the
+# scheduler does not, so a holder is never preempted.
+{{ include "davit.holdPolicy" (list . "ValidatingAdmissionPolicy" "davit-holders") }}
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods]
+      operations: [CREATE, UPDATE, DELETE]
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods/eviction]
+      operations: [CREATE]
+  variables:
+  - name: byDavit
+    expression: request.userInfo.username == '{{ $controller }}'
+  - name: newPod
+    expression: request.operation == 'CREATE' && request.?subResource.orValue('') == ''
+  - name: isHolder
+    expression: >-
+      (oldObject != null ? oldObject.metadata.name : request.?name.orValue(''))
+      .startsWith('davit-hold-')
+  - name: opensGate
+    expression: >-
+      request.operation == 'UPDATE'
+      && dyn(oldObject).spec.?schedulingGates.orValue([]).exists(g, g.name == 'davit.dev/unrecorded')
+      && !dyn(object).spec.?schedulingGates.orValue([]).exists(g, g.name == 'davit.dev/unrecorded')
+  validations:
+  - reason: Forbidden
+    message: only Davit makes and ends holder pods; delete the GPUClaim instead
+    expression: >-
+      !variables.isHolder || variables.byDavit
+      || request.userInfo.username == 'system:kube-controller-manager'
+      || request.userInfo.groups.exists(g, g in ['system:nodes', 'system:serviceaccounts:kube-system'])
+      || authorizer.group('').resource('nodes').check('patch').allowed()
+  # Opened early, the gate would let a VM take its claim's GPUs without the claim.
+  - reason: Forbidden
+    message: only Davit removes its scheduling gate
+    expression: variables.byDavit || !variables.opensGate
+  # Also for a VM's pod: its author chooses the priority.
+  - reason: Forbidden
+    message: a pod with a managed GPU may not have a priority above the holders' 1000000
+    expression: >-
+      !variables.newPod || dyn(object).spec.?priority.orValue(0) <= 1000000
+      || !(dyn(object).spec.containers + dyn(object).spec.?initContainers.orValue([])).exists(c,
+      c.?resources.?limits.orValue({}).exists(r, r.startsWith('gpuclass.davit.dev/')))
+  - reason: Forbidden
+    message: the PriorityClass davit-holder is reserved
+    expression: >-
+      !variables.newPod || variables.byDavit
+      || dyn(object).spec.?priorityClassName.orValue('') != 'davit-holder'
+---
+{{ include "davit.holdPolicy" (list . "ValidatingAdmissionPolicyBinding" "davit-holders") }}
+spec:
+  policyName: davit-holders
+  validationActions: [Deny]
+---
+# A later webhook may add a GPU to a pod that Davit's webhook never saw. The controller writes the
+# validations, one for each class; they are left out here so that an upgrade does not reset them.
+#
+# Do not pass the classes as a parameter. With GPUClass as the paramKind and its CRD gone, every pod
+# is refused. With ConfigMap, an uninstall freezes the API server's view of all such parameters
+# until it restarts (kubernetes/kubernetes#130887).
+{{ include "davit.holdPolicy" (list . "ValidatingAdmissionPolicy" "davit-slots") }}
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [pods]
+      operations: [CREATE]
+  matchConditions:
+  - name: not-the-controller
+    expression: request.userInfo.username != '{{ $controller }}'
+  variables:
+  - name: limits
+    expression: >-
+      (dyn(object).spec.containers + dyn(object).spec.?initContainers.orValue([]))
+      .map(c, c.?resources.?limits.orValue({}))
+  # A policy must have a validation or one of these. Null adds nothing to the audit log.
+  auditAnnotations:
+  - key: unused
+    valueExpression: "null"
+---
+{{ include "davit.holdPolicy" (list . "ValidatingAdmissionPolicyBinding" "davit-slots") }}
+spec:
+  policyName: davit-slots
+  validationActions: [Deny]
+  {{- if .Values.gpu.exemptNamespaces }}
+  matchResources:
+    {{- include "davit.notExempt" . | nindent 4 }}
+  {{- end }}
+---
+# RBAC can grant a node's status only whole.
+{{ include "davit.holdPolicy" (list . "ValidatingAdmissionPolicy" "davit-node-status") }}
+spec:
+  matchConstraints:
+    resourceRules:
+    - apiGroups: [""]
+      apiVersions: [v1]
+      resources: [nodes/status]
+      operations: [UPDATE]
+  matchConditions:
+  - name: the-controller
+    expression: request.userInfo.username == '{{ $controller }}'
+  variables:
+  - name: bothWays
+    expression: "[[dyn(object), dyn(oldObject)], [dyn(oldObject), dyn(object)]]"
+  validations:
+  - reason: Forbidden
+    message: Davit may not change a node's metadata
+    expression: >-
+      variables.bothWays.all(pair, pair[0].metadata.all(field, field == 'managedFields'
+      || (field in pair[1].metadata && pair[0].metadata[field] == pair[1].metadata[field])))
+  - reason: Forbidden
+    message: Davit may change only the resources under gpuclass.davit.dev/
+    expression: >-
+      variables.bothWays.all(pair, pair[0].status.all(field, field in pair[1].status
+      && (!(field in ['capacity', 'allocatable'])
+      ? pair[0].status[field] == pair[1].status[field]
+      : pair[0].status[field].all(name, name.startsWith('gpuclass.davit.dev/')
+      || (name in pair[1].status[field]
+      && pair[0].status[field][name] == pair[1].status[field][name])))))
+---
+{{ include "davit.holdPolicy" (list . "ValidatingAdmissionPolicyBinding" "davit-node-status") }}
+spec:
+  policyName: davit-node-status
+  validationActions: [Deny]
+{{- end }}

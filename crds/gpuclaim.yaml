@@ -23,6 +23,7 @@ spec:
     - {name: Node, type: string, jsonPath: .status.nodeName}
     - {name: VM, type: string, jsonPath: .status.attachedTo.name}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    - {name: Release-at, type: string, priority: 1, jsonPath: .status.releaseAt}
     - name: Message
       type: string
       priority: 1
@@ -60,6 +61,16 @@ spec:
                 default: 1
                 x-kubernetes-validations:
                 - {message: cannot be changed, rule: self == oldSelf}
+              releaseAfterIdle:
+                description: >-
+                  Gives up the GPUs once no VM has used them for this long, such as 8h. The claim
+                  queues again when a VM that names it starts.
+                type: string
+                pattern: '^([0-9]{1,6}[hms]){1,3}$'
+                maxLength: 21
+                x-kubernetes-validations:
+                - message: must be at least 1s
+                  rule: self.matches('[1-9]')
               nodeSelector:
                 description: Labels that the node must have.
                 type: object
@@ -135,11 +146,13 @@ spec:
               phase:
                 description: >-
                   Pending: it waits for GPUs. Bound: it holds them. Attached: a VM uses them. Lost:
-                  its hold has ended, and it waits for another.
+                  its hold has ended, and it waits for another. Released: it was idle for too long.
                 type: string
-                enum: [Pending, Bound, Attached, Lost]
+                enum: [Pending, Bound, Attached, Lost, Released]
               nodeName: {type: string, description: Where the GPUs are.}
               boundAt: {type: string, format: date-time, description: When the latest hold began.}
+              idleSince: {type: string, format: date-time, description: Since when no VM uses it.}
+              releaseAt: {type: string, format: date-time, description: When it is released if idle.}
               attachedTo:
                 description: The VM that uses the GPUs.
                 type: object
@@ -148,6 +161,7 @@ spec:
                   name: {type: string, description: The VM's name.}
                   uid: {type: string, description: The VM's UID.}
                   podUID: {type: string, description: The UID of its pod.}
+                  since: {type: string, format: date-time, description: When it was attached.}
               conditions:
                 description: Bound says where the GPUs are held, or what the claim waits for.
                 type: array

@@ -65,6 +65,16 @@ spec:
                 description: The most GPUs that one claim holds, or one VM takes without a claim.
                 type: integer
                 minimum: 1
+              maxIdle:
+                description: >-
+                  The longest that a claim may hold these GPUs unused, such as 72h. It caps a
+                  claim's releaseAfterIdle.
+                type: string
+                pattern: '^([0-9]{1,6}[hms]){1,3}$'
+                maxLength: 21
+                x-kubernetes-validations:
+                - message: must be at least 1s
+                  rule: self.matches('[1-9]')
               memoryOverhead:
                 description: What each GPU adds to a VM pod's memory request; 512Mi if left out.
                 anyOf: [{type: integer}, {type: string}]

@@ -117,6 +117,10 @@ rules:
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [davit]
   verbs: [list, watch, patch]
+# To make holders that a namespace admits.
+- apiGroups: [""]
+  resources: [limitranges]
+  verbs: [list, watch]
 # To refuse a claim that is over its budget.
 - apiGroups: [""]
   resources: [resourcequotas]

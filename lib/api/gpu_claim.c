@@ -5,12 +5,14 @@
 
 const struct kube_resource gpu_claim_resource = {API_VERSION, "GPUClaim", "gpuclaims"};
 
-const char *const claim_phase_names[] = {"", "Pending", "Bound", "Attached", "Lost", NULL};
+const char *const claim_phase_names[] = {"",     "Pending",  "Bound", "Attached",
+                                         "Lost", "Released", NULL};
 
 static const struct field attachment_fields[] = {
     {FIELD("name", STRING, struct claim_attachment, vm_name), .required = true},
     {FIELD("uid", STRING, struct claim_attachment, vm_uid), .required = true},
     {FIELD("podUID", STRING, struct claim_attachment, pod_uid), .required = true},
+    {FIELD("since", TIME, struct claim_attachment, since)},
     {0},
 };
 
@@ -18,6 +20,8 @@ const struct field gpu_claim_status_fields[] = {
     {FIELD("attachedTo", STRUCT, struct gpu_claim_status, attached), .fields = attachment_fields},
     {FIELD("nodeName", STRING, struct gpu_claim_status, node)},
     {FIELD("boundAt", TIME, struct gpu_claim_status, bound_at)},
+    {FIELD("idleSince", TIME, struct gpu_claim_status, idle_since)},
+    {FIELD("releaseAt", TIME, struct gpu_claim_status, release_at)},
     {CONDITIONS_FIELD(struct gpu_claim_status)},
     {FIELD("phase", ENUM, struct gpu_claim_status, phase), .names = claim_phase_names},
     {0},
@@ -26,6 +30,7 @@ const struct field gpu_claim_status_fields[] = {
 static const struct field spec_fields[] = {
     {FIELD("className", STRING, struct gpu_claim, class_name), .required = true},
     {FIELD("count", INT, struct gpu_claim, count)},
+    {FIELD("releaseAfterIdle", DURATION, struct gpu_claim, release_after_idle)},
     {FIELD("nodeSelector", JSON, struct gpu_claim, node_selector)},
     {FIELD("affinity", JSON, struct gpu_claim, affinity)},
     {FIELD("tolerations", JSON, struct gpu_claim, tolerations)},

@@ -14,7 +14,8 @@ enum claim_phase {
     CLAIM_PENDING,
     CLAIM_BOUND,
     CLAIM_ATTACHED,
-    CLAIM_LOST
+    CLAIM_LOST,
+    CLAIM_RELEASED
 };
 extern const char *const claim_phase_names[];
 
@@ -22,12 +23,15 @@ struct claim_attachment {
     const char *vm_name;
     const char *vm_uid;
     const char *pod_uid; /* NULL if the claim is not attached. */
+    int64_t since;
 };
 
 struct gpu_claim_status {
     enum claim_phase phase;
     const char *node;
     int64_t bound_at;
+    int64_t idle_since;
+    int64_t release_at;
     struct claim_attachment attached;
     struct conditions conditions;
 };
@@ -39,6 +43,7 @@ struct gpu_claim {
 
     const char *class_name;
     int64_t count;
+    int64_t release_after_idle; /* Seconds; 0 for never. */
     const char *node_selector;
     const char *affinity;
     const char *tolerations;

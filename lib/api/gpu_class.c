@@ -25,6 +25,7 @@ static const struct field spec_fields[] = {
     {FIELD("resourceName", STRING, struct gpu_class, resource), .required = true},
     {FIELD("resourcePCIAddressEnvVarName", STRING, struct gpu_class, variable)},
     {FIELD("tolerations", JSON, struct gpu_class, tolerations)},
+    {FIELD("maxIdle", DURATION, struct gpu_class, max_idle)},
     {FIELD("maxCount", OPTIONAL, struct gpu_class, max_count)},
     {FIELD("memoryOverhead", BYTES, struct gpu_class, memory_overhead)},
     {FIELD("cpuAllocationRatio", MILLI, struct gpu_class, cpu_ratio_milli)},

@@ -26,6 +26,7 @@ struct gpu_class {
     const char *resource;
     const char *variable;
     const char *tolerations;
+    int64_t max_idle; /* Seconds; 0 for no limit. */
     struct optional max_count;
     struct optional memory_overhead;
     struct optional cpu_ratio_milli;

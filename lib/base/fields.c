@@ -33,6 +33,16 @@ static int decode_int(json_object *value, int64_t *slot, struct error *err)
     return 0;
 }
 
+static int decode_duration(json_object *value, int64_t *slot, struct error *err)
+{
+    int64_t ms = 0;
+
+    if (!duration_parse(text_or(jas_str(value), ""), &ms) || ms < SECOND_MS)
+        return error_set(err, -EINVAL, "must be a duration of at least 1s, such as 30m or 72h");
+    *slot = ms / SECOND_MS;
+    return 0;
+}
+
 static int decode_enum(json_object *value, const char *const *names, int *slot, struct error *err)
 {
     CLEANUP(buffer) struct buffer choices = {0};
@@ -102,6 +112,8 @@ static int decode_field(json_object *value, const struct field *field, char *tar
         if (!timestamp_parse(jas_str(value), slot))
             return error_set(err, -EINVAL, "must be a time such as 2026-01-02T03:04:05Z");
         return 0;
+    case FIELD_DURATION:
+        return decode_duration(value, slot, err);
     case FIELD_ENUM:
         return decode_enum(value, field->names, slot, err);
     case FIELD_OPTIONAL:
@@ -156,6 +168,13 @@ static json_object *encode_optional(enum field_type type, const struct optional 
     return jstr(quantity_format(quantity).text);
 }
 
+static json_object *encode_duration(int64_t seconds)
+{
+    CLEANUP(heap) char *text = xasprintf("%llds", (long long)seconds);
+
+    return seconds ? jstr(text) : NULL;
+}
+
 static json_object *encode_list(const struct field *field, const char *source)
 {
     const char *items = *(const void *const *)(source + field->offset);
@@ -182,6 +201,8 @@ static json_object *encode_field(const struct field *field, const char *source)
         return *number || field->required ? jint(*number) : NULL;
     case FIELD_TIME:
         return *number ? jstr(timestamp_from_seconds(*number).text) : NULL;
+    case FIELD_DURATION:
+        return encode_duration(*number);
     case FIELD_ENUM:
         return jstr(text_or(field->names[*(const int *)slot], NULL));
     case FIELD_OPTIONAL:

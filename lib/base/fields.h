@@ -20,6 +20,7 @@ enum field_type {
     FIELD_BOOL,     /* bool */
     FIELD_INT,      /* int64_t */
     FIELD_TIME,     /* int64_t: seconds since the epoch */
+    FIELD_DURATION, /* int64_t: seconds, from text such as "1h30m" */
     FIELD_ENUM,     /* an enum, whose values index `names` */
     FIELD_OPTIONAL, /* struct optional */
     FIELD_MILLI,    /* struct optional: a quantity, in thousandths */

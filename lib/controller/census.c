@@ -2,7 +2,7 @@
 
 #include "api/gpu_claim.h"
 #include "base/text.h"
-#include "controller/state.h"
+#include "controller/allocation.h"
 #include "controller/vm_record.h"
 #include "kube/metrics.h"
 
@@ -46,6 +46,7 @@ static void count_gpus(const struct gpu_class *class)
 
 void census_update(const struct controller *controller)
 {
+    allocation_update_metric(controller);
     metric_clear(&vms);
     metric_clear(&claims);
     metric_clear(&gpus);

@@ -3,11 +3,15 @@
 #include <inttypes.h>
 
 #include "api/group.h"
+#include "base/clock.h"
 #include "base/text.h"
 
+/* Not by its owner: deleting the claim in the foreground, or orphaning it, takes that away. */
 static bool has_own_holder(const struct claim_observed *seen)
 {
-    return seen->holder && text_equal(seen->holder->meta.owner.uid, seen->claim->meta.uid);
+    CLEANUP(heap) char *slot = xasprintf(SLOT_PREFIX "%s", seen->claim->class_name);
+
+    return seen->holder && amounts_count(seen->holder->requests, slot) == seen->claim->count;
 }
 
 static bool holder_holds(const struct claim_observed *seen)
@@ -50,9 +54,57 @@ static struct obstacle why_bound(const struct claim_observed *seen,
             "DeletionWaits",
             arena_printf(arena, "The claim will be deleted once VirtualMachine \"%s\" has stopped.",
                          status->attached.vm_name)};
+    if (status->release_at)
+        return (struct obstacle){
+            "ReleaseScheduled",
+            arena_printf(arena,
+                         "Holds %" PRId64
+                         " of class \"%s\" on node %s until %s, unless a VM uses them.",
+                         claim->count, claim->class_name, status->node,
+                         timestamp_from_seconds(status->release_at).text)};
     return (struct obstacle){"Bound",
                              arena_printf(arena, "Holds %" PRId64 " of class \"%s\" on node %s.",
                                           claim->count, claim->class_name, status->node)};
+}
+
+static struct claim_decision conclude(const struct claim_observed *seen,
+                                      struct gpu_claim_status status, bool holds,
+                                      struct obstacle why, struct arena *arena)
+{
+    const struct condition bound = {
+        .type = CLAIM_CONDITION_BOUND,
+        .status = holds ? CONDITION_TRUE : CONDITION_FALSE,
+        .reason = why.reason,
+        .message = why.message,
+        .changed_at = seen->now,
+    };
+
+    status.conditions = conditions_with(status.conditions, bound, arena);
+    return (struct claim_decision){CLAIM_UPDATE_STATUS, status, status.release_at};
+}
+
+static struct claim_decision report_released(const struct claim_observed *seen, struct arena *arena)
+{
+    const struct gpu_claim_status status = {.phase = CLAIM_RELEASED,
+                                            .conditions = seen->claim->status.conditions};
+    const struct obstacle why = {
+        "Released",
+        "Its GPUs were idle for too long. It queues again when a VM that names it starts."};
+
+    return conclude(seen, status, false, why, arena);
+}
+
+static void track_idleness(const struct claim_observed *seen, struct gpu_claim_status *status)
+{
+    int64_t own = seen->claim->release_after_idle;
+    int64_t cap = seen->class_max_idle;
+    int64_t allowed = own && cap ? MIN(own, cap) : MAX(own, cap);
+
+    if (status->phase != CLAIM_BOUND)
+        status->idle_since = 0;
+    else if (!status->idle_since)
+        status->idle_since = seen->now;
+    status->release_at = status->idle_since && allowed ? status->idle_since + allowed : 0;
 }
 
 static struct claim_decision report(const struct claim_observed *seen, struct arena *arena)
@@ -78,16 +130,12 @@ static struct claim_decision report(const struct claim_observed *seen, struct ar
     else
         status.phase = status.bound_at ? CLAIM_LOST : CLAIM_PENDING;
 
+    track_idleness(seen, &status);
+    if (status.release_at && seen->now >= status.release_at)
+        return report_released(seen, arena);
+
     struct obstacle why = holds ? why_bound(seen, &status, arena) : why_unbound(seen, arena);
-    const struct condition bound = {
-        .type = CLAIM_CONDITION_BOUND,
-        .status = holds ? CONDITION_TRUE : CONDITION_FALSE,
-        .reason = why.reason,
-        .message = why.message,
-        .changed_at = seen->now,
-    };
-    status.conditions = conditions_with(status.conditions, bound, arena);
-    return (struct claim_decision){.action = CLAIM_UPDATE_STATUS, .status = status};
+    return conclude(seen, status, holds, why, arena);
 }
 
 static struct claim_decision act(enum claim_action action)
@@ -128,6 +176,14 @@ static struct claim_decision decide_holder(const struct claim_observed *seen, st
     return decision;
 }
 
+/* The holder goes before the claim queues again, or a VM that can never start would keep it. */
+static struct claim_decision decide_released(const struct claim_observed *seen, struct arena *arena)
+{
+    if (has_own_holder(seen) && !seen->holder->meta.deleting)
+        return act(CLAIM_DELETE_HOLDER);
+    return seen->wanted ? report(seen, arena) : report_released(seen, arena);
+}
+
 struct claim_decision claim_decide(const struct claim_observed *seen, struct arena *arena)
 {
     const struct gpu_claim *claim = seen->claim;
@@ -141,5 +197,13 @@ struct claim_decision claim_decide(const struct claim_observed *seen, struct are
         return decide_deletion(seen);
     if (!claim->meta.deleting && !kube_object_has_finalizer(&claim->meta, FINALIZER_CLAIM))
         return act(CLAIM_ADD_FINALIZER);
+    if (claim->status.phase == CLAIM_RELEASED)
+        return decide_released(seen, arena);
+
+    /* Otherwise a foreground deletion of the claim would collect the holder under a running guest.
+     */
+    if (is_attached && !claim->meta.deleting && holder_holds(seen) &&
+        !text_equal(seen->holder->owning_pod_uid, claim->status.attached.pod_uid))
+        return act(CLAIM_SHARE_HOLDER);
     return decide_holder(seen, arena);
 }

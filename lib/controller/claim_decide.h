@@ -23,6 +23,8 @@ struct claim_observed {
     struct obstacle obstacle; /* What rules out a new holder. */
     const char *placement;    /* The hash that a new holder would have, if there can be one. */
     const char *refusal;      /* Why the API server has just refused one. */
+    int64_t class_max_idle;
+    bool wanted; /* A VM that names the claim is trying to start. */
     int64_t now;
 };
 
@@ -32,6 +34,7 @@ enum claim_action {
     CLAIM_REMOVE_FINALIZER,
     CLAIM_CREATE_HOLDER,
     CLAIM_DELETE_HOLDER,
+    CLAIM_SHARE_HOLDER, /* Make the attached pod its second owner. */
     CLAIM_CONFIRM_POD_OVER,
 };
 

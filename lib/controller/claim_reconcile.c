@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "controller/claim_decide.h"
 #include "controller/reconcile.h"
+#include "controller/vm_record.h"
 #include "pod/holder_pod.h"
 #include "pod/vm_pod.h"
 
@@ -37,7 +38,7 @@ static void update_status(struct pass *pass, const struct gpu_claim *claim,
 {
     const struct gpu_claim_status *after = &decision->status;
     const struct condition *bound = conditions_find(after->conditions, CLAIM_CONDITION_BOUND);
-    bool is_bad_news = bound && bound->status != CONDITION_TRUE;
+    bool is_bad_news = bound && (bound->status != CONDITION_TRUE || after->release_at);
     struct status_update update = {
         .kind = &pass->controller->claims,
         .object = &claim->meta,
@@ -55,12 +56,48 @@ static void update_status(struct pass *pass, const struct gpu_claim *claim,
     pass_update_status(pass, &update);
 }
 
+static bool is_wanted(const struct controller *controller, const struct gpu_claim *claim)
+{
+    MAP_FOREACH(entry,
+                kube_cache_by_index(controller->vms.cache, VMS_BY_CLAIM_KEY, claim->meta.key)) {
+        const struct vm_record *vm = entry->value;
+        if (vm->status.phase == VM_PENDING)
+            return true;
+    }
+    return false;
+}
+
 static void create_holder(struct pass *pass, const struct gpu_claim *claim,
                           const struct gpu_class *class)
 {
-    CLEANUP(json) json_object *pod = holder_pod_build(claim, class, &pass->controller->settings);
+    const struct controller *controller = pass->controller;
+    CLEANUP(json) json_object *rules = json_object_new_array();
 
+    MAP_FOREACH(entry, kube_cache_by_index(controller->limit_ranges.cache,
+                                           LIMIT_RANGES_BY_NAMESPACE, claim->meta.namespace)) {
+        const struct text_record *range = entry->value;
+        CLEANUP(json) json_object *limits = json_from_text(range->text);
+
+        JSON_FOREACH(rule, limits)
+            jappend(rules, json_object_get(rule));
+    }
+
+    CLEANUP(json) json_object *pod = holder_pod_build(claim, class, rules, &controller->settings);
     pass_create_pod(pass, pod);
+}
+
+static void share_holder(struct pass *pass, const struct gpu_claim *claim,
+                         const struct pod_record *holder, struct arena *arena)
+{
+    const struct claim_attachment *attached = &claim->status.attached;
+    CLEANUP(json) json_object *patch = kube_guarded_patch(&holder->meta);
+    json_object *guest = JOBJ({"apiVersion", jstr("v1")}, {"kind", jstr("Pod")},
+                              {"name", jstr(vm_pod_name(attached->vm_name, arena))},
+                              {"uid", jstr(attached->pod_uid)});
+
+    jset(jget(patch, "metadata"), "ownerReferences",
+         JARR(kube_controller_reference(&gpu_claim_resource, &claim->meta), guest));
+    pass_patch(pass, &pass->controller->pods, &holder->meta, NULL, patch);
 }
 
 void claim_reconcile(struct pass *pass)
@@ -85,6 +122,8 @@ void claim_reconcile(struct pass *pass)
         .obstacle = obstacle,
         .placement = obstacle.reason ? NULL : holder_placement_hash(claim, class, &arena),
         .refusal = pass->refusal,
+        .class_max_idle = class ? class->max_idle : 0,
+        .wanted = is_wanted(controller, claim),
         .now = clock_wall_seconds(),
     };
     struct claim_decision decision = claim_decide(&seen, &arena);
@@ -103,6 +142,9 @@ void claim_reconcile(struct pass *pass)
         break;
     case CLAIM_DELETE_HOLDER:
         pass_delete_pod(pass, seen.holder, true);
+        break;
+    case CLAIM_SHARE_HOLDER:
+        share_holder(pass, claim, seen.holder, &arena);
         break;
     case CLAIM_CONFIRM_POD_OVER:
         pass_confirm_pod(pass, claim->meta.namespace, vm_pod_name(attached->vm_name, &arena),

@@ -84,6 +84,8 @@ static const struct kind_plan {
      .reconcile = class_reconcile},
     {KIND(nodes), "node", RESOURCE("v1", "Node", "nodes"), &node_cache_type, node_reconcile,
      .only_with_gpus = true},
+    {KIND(limit_ranges), "limitrange", RESOURCE("v1", "LimitRange", "limitranges"),
+     &limit_range_cache_type, .only_with_gpus = true},
     {KIND(webhooks), "podwebhook",
      RESOURCE(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"),
      &enforcement_cache_type, webhooks_reconcile, "metadata.name=" WEBHOOK_CONFIGURATION_NAME,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/group.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "pod/holder_pod.h"
 #include "pod/vm_pod.h"
@@ -178,6 +179,10 @@ bool pod_record_decode(json_object *json, struct kube_object *object)
     pod->node = arena_strdup(&object->arena, text_or(jget_str(spec, "nodeName"), NULL));
     pod->requests = amounts_from_pod_spec(spec, &object->arena);
     pod->ended = pod_json_has_ended(json);
+    pod->scheduled_at = object->created_at;
+    timestamp_parse(
+        jget_str(jfind(jget(status, "conditions"), "type", "PodScheduled"), "lastTransitionTime"),
+        &pod->scheduled_at);
     read_gates(spec, pod);
     if (!text_starts_with(object->name, VM_POD_NAME_PREFIX) &&
         !text_starts_with(object->name, HOLDER_NAME_PREFIX))
@@ -188,6 +193,9 @@ bool pod_record_decode(json_object *json, struct kube_object *object)
     pod->spec_hash =
         arena_strdup(&object->arena, jas_str(jmember(annotations, ANNOTATION_SPEC_HASH)));
     pod->holds = arena_strdup(&object->arena, jas_str(jmember(annotations, ANNOTATION_HOLDS)));
+
+    json_object *owning_pod = jfind(jget(json, "metadata.ownerReferences"), "kind", "Pod");
+    pod->owning_pod_uid = arena_strdup(&object->arena, jget_str(owning_pod, "uid"));
 
     if (!pod->node)
         read_scheduling_wait(status, pod);

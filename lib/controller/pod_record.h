@@ -9,6 +9,7 @@ struct pod_record {
     struct kube_object meta;
     const char *node;
     struct amounts requests;
+    int64_t scheduled_at;
     bool gated; /* By any scheduling gate. */
     bool ended; /* Succeeded or Failed: no container runs or ever will. */
     bool has_own_gate;
@@ -17,6 +18,7 @@ struct pod_record {
     const char *other_gates; /* JSON, or NULL. */
     const char *spec_hash;
     const char *holds;
+    const char *owning_pod_uid; /* Of a holder. */
     const char *ip;
     bool guest_started;
     bool guest_ready;

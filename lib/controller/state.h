@@ -23,6 +23,9 @@ enum claim_index {
     CLAIMS_BY_ATTACHED_POD,
     CLAIMS_BY_HOLDER_KEY
 };
+enum limit_range_index {
+    LIMIT_RANGES_BY_NAMESPACE
+};
 
 /* Index values that stand for a state rather than a name. */
 #define NO_NODE ""
@@ -51,7 +54,7 @@ struct kind {
 };
 
 enum {
-    KIND_COUNT = 8
+    KIND_COUNT = 9
 };
 
 struct controller {
@@ -61,7 +64,7 @@ struct controller {
     union {
         struct kind kinds[KIND_COUNT];
         struct {
-            struct kind vms, pods, claims, classes, nodes;
+            struct kind vms, pods, claims, classes, nodes, limit_ranges;
             struct kind webhooks, policies, bindings;
         };
     };

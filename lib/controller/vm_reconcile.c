@@ -117,7 +117,10 @@ static void attach_claim(struct pass *pass, struct vm_turn *turn, const struct g
     };
 
     status.phase = CLAIM_ATTACHED;
-    status.attached = (struct claim_attachment){vm->name, vm->uid, turn->seen.pod->meta.uid};
+    status.attached =
+        (struct claim_attachment){vm->name, vm->uid, turn->seen.pod->meta.uid, turn->seen.now};
+    status.idle_since = 0;
+    status.release_at = 0;
     pass_update_status(pass, &update);
 }
 

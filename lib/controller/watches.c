@@ -3,6 +3,7 @@
 #include "api/gpu_claim.h"
 #include "api/group.h"
 #include "base/text.h"
+#include "controller/allocation.h"
 #include "controller/pod_record.h"
 #include "controller/vm_record.h"
 #include "kube/metrics.h"
@@ -50,14 +51,18 @@ static void enqueue_enforcement(struct controller *controller)
     kind_enqueue_all(&controller->policies, kube_cache_all(controller->policies.cache));
 }
 
+static bool keep_list(struct kube_object *object, json_object *list)
+{
+    ((struct text_record *)object)->text =
+        arena_strdup(&object->arena, list ? json_text(list) : "[]");
+    return true;
+}
+
 static bool decode_enforcement(json_object *json, struct kube_object *object)
 {
-    json_object *member =
-        jget(json, "webhooks") ? jget(json, "webhooks") : jget(json, "spec.validations");
+    json_object *webhooks = jget(json, "webhooks");
 
-    ((struct text_record *)object)->text =
-        arena_strdup(&object->arena, member ? json_text(member) : "[]");
-    return true;
+    return keep_list(object, webhooks ? webhooks : jget(json, "spec.validations"));
 }
 
 static void on_enforcement_change(const struct kube_change *change, void *userdata)
@@ -71,6 +76,24 @@ const struct kube_cache_type enforcement_cache_type = {
     .record_size = sizeof(struct text_record),
     .decode = decode_enforcement,
     .on_change = on_enforcement_change,
+};
+
+/* LimitRanges. A holder that one refuses is tried again by the clock. */
+
+static bool decode_limit_range(json_object *json, struct kube_object *object)
+{
+    return keep_list(object, jget(json, "spec.limits"));
+}
+
+static void index_namespace(const struct kube_object *object, struct string_list *values)
+{
+    string_list_add(values, text_or(object->namespace, ""));
+}
+
+const struct kube_cache_type limit_range_cache_type = {
+    .record_size = sizeof(struct text_record),
+    .decode = decode_limit_range,
+    .indexers = {[LIMIT_RANGES_BY_NAMESPACE] = index_namespace},
 };
 
 /* VirtualMachines */
@@ -111,6 +134,16 @@ static void time_start(const struct controller *controller, const struct vm_reco
                        (double)MAX(vm->status.started_at - pod->meta.created_at, 0));
 }
 
+/* A released claim queues again for a VM that is trying to start. */
+static void enqueue_claims_of(struct controller *controller, const struct vm_record *vm)
+{
+    CLEANUP(string_list) struct string_list keys = {0};
+
+    index_vm_claims(&vm->meta, &keys);
+    for (size_t i = 0; i < keys.len; i++)
+        enqueue(&controller->claims, keys.items[i]);
+}
+
 static void on_vm_change(const struct kube_change *change, void *userdata)
 {
     struct controller *controller = userdata;
@@ -119,6 +152,8 @@ static void on_vm_change(const struct kube_change *change, void *userdata)
 
     if (before && !before->status.started_at && vm->status.started_at)
         time_start(controller, vm);
+    if (vm->status.phase == VM_PENDING)
+        enqueue_claims_of(controller, vm);
     if (!change->after || !vm->status.pod_uid)
         kube_object_free(map_remove(&controller->departed, vm->meta.key));
     if (change->after)
@@ -199,20 +234,16 @@ static void on_pod_change(const struct kube_change *change, void *userdata)
 
     if (!after && change->source == KUBE_CHANGE_WATCHED)
         remember_departure(controller, pod);
+    if (controller->active)
+        allocation_log_pod(before, after);
 
     enqueue_indexed(&controller->vms, VMS_BY_POD_KEY, pod->meta.key);
     enqueue_indexed(&controller->claims, CLAIMS_BY_HOLDER_KEY, pod->meta.key);
     if (!after || after->ended)
         enqueue_indexed(&controller->claims, CLAIMS_BY_ATTACHED_POD, pod->meta.uid);
 
-    /* A deletion brings the pod's final state, in which it may already count for nothing. */
-    if (!after) {
-        struct pod_record counted = *pod;
-        counted.ended = false;
-        counted.meta.deleting = false;
-        recount_pod(controller, &counted);
-    } else if (!counted_on(before) != !counted_on(after) ||
-               !text_equal(counted_on(before), counted_on(after))) {
+    if (!counted_on(before) != !counted_on(after) ||
+        !text_equal(counted_on(before), counted_on(after))) {
         recount_pod(controller, before);
         recount_pod(controller, after);
     }
@@ -258,6 +289,9 @@ static void on_claim_change(const struct kube_change *change, void *userdata)
     struct controller *controller = userdata;
     const struct gpu_claim *claim = (const struct gpu_claim *)change->latest;
 
+    if (controller->active)
+        allocation_log_claim((const struct gpu_claim *)change->before,
+                             (const struct gpu_claim *)change->after);
     enqueue(&controller->claims, claim->meta.key);
     enqueue_indexed(&controller->vms, VMS_BY_CLAIM_KEY, claim->meta.key);
     enqueue_totals(controller, claim->class_name);

@@ -9,6 +9,7 @@ extern const struct kube_cache_type pod_cache_type;
 extern const struct kube_cache_type claim_cache_type;
 extern const struct kube_cache_type class_cache_type;
 extern const struct kube_cache_type node_cache_type;
+extern const struct kube_cache_type limit_range_cache_type;
 extern const struct kube_cache_type enforcement_cache_type;
 
 /* Queues each key of `records`, which may be NULL. */

@@ -45,11 +45,8 @@ static void update_indexes(struct kube_cache *cache, struct kube_object *record,
     }
 }
 
-static void announce(const struct kube_cache *cache, const struct kube_object *before,
-                     const struct kube_object *after, enum kube_change_source source)
+static void announce(const struct kube_cache *cache, struct kube_change change)
 {
-    const struct kube_change change = {before, after, source, after ? after : before};
-
     if (cache->type->on_change)
         cache->type->on_change(&change, cache->userdata);
 }
@@ -60,7 +57,7 @@ static void drop(struct kube_cache *cache, struct kube_object *record,
 {
     map_remove(&cache->records, record->key);
     update_indexes(cache, record, bucket_remove);
-    announce(cache, final ? final : record, NULL, source);
+    announce(cache, (struct kube_change){record, NULL, source, final ? final : record});
     kube_object_free(record);
 }
 
@@ -83,7 +80,7 @@ static void store(struct kube_cache *cache, struct kube_object *record,
         update_indexes(cache, before, bucket_remove);
     map_put(&cache->records, record->key, record);
     update_indexes(cache, record, bucket_add);
-    announce(cache, before, record, source);
+    announce(cache, (struct kube_change){before, record, source, record});
     kube_object_free(before);
 }
 

@@ -10,8 +10,8 @@
 struct kube_cache;
 
 enum kube_change_source {
-    KUBE_CHANGE_WATCHED, /* In a deletion, `before` is the object's final state. */
-    KUBE_CHANGE_LISTED,  /* A deletion is a tombstone: `before` may be stale. */
+    KUBE_CHANGE_WATCHED, /* In a deletion, `latest` is the object's final state. */
+    KUBE_CHANGE_LISTED,  /* A deletion is a tombstone: `latest` may be stale. */
     KUBE_CHANGE_REPLIED, /* The answer to one of this process's own calls. */
 };
 
@@ -21,7 +21,7 @@ struct kube_change {
     const struct kube_object *before; /* NULL in an addition. */
     const struct kube_object *after;  /* NULL in a deletion. */
     enum kube_change_source source;
-    const struct kube_object *latest; /* `after` if there is one, else `before`. */
+    const struct kube_object *latest; /* Never NULL: the last state that is known. */
 };
 
 /* Adds the values under which a record is to be found. */

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "kube/names.h"
 #include "plan/layout.h"
+#include "pod/limit_range.h"
 #include "pod/parts.h"
 #include "pod/placement.h"
 
@@ -64,14 +65,16 @@ const char *holder_placement_hash(const struct gpu_claim *claim, const struct gp
 }
 
 json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_class *class,
-                              const struct pod_settings *settings)
+                              json_object *limit_rules, const struct pod_settings *settings)
 {
     CLEANUP(arena) struct arena arena = {0};
     json_object *spec = placement_rules(claim, class);
+    json_object *container = holder_container(claim, class, settings, &arena);
     const char *label = kube_fit_name(claim->meta.name, KUBE_LABEL_MAX, &arena);
     const char *hash = holder_placement_hash(claim, class, &arena);
 
-    jset(spec, "containers", JARR(holder_container(claim, class, settings, &arena)));
+    limit_range_fit(jget(container, "resources"), limit_rules);
+    jset(spec, "containers", JARR(container));
     jset(spec, "priorityClassName", jstr(HOLDER_PRIORITY_CLASS));
     jset(spec, "terminationGracePeriodSeconds", jint(1));
 

@@ -15,6 +15,6 @@ const char *holder_pod_name(const struct kube_object *claim, struct arena *arena
 const char *holder_placement_hash(const struct gpu_claim *claim, const struct gpu_class *class,
                                   struct arena *arena);
 
-/* The caller owns the result. */
+/* `limit_rules` is as for limit_range_fit(), or NULL. The caller owns the result. */
 json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_class *class,
-                              const struct pod_settings *settings);
+                              json_object *limit_rules, const struct pod_settings *settings);

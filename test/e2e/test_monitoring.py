@@ -82,6 +82,8 @@ def test_prometheus_scrapes_and_every_panel_has_data(api, prometheus):
     for panel in json.loads((FILES / "dashboard.json").read_text())["panels"]:
         wait_for_data(panel["targets"][0]["expr"].replace("$__rate_interval", "10m"))
     eventually(lambda: query('sum(davit_gpus{state="in_use"})') == ["1"])
+    assert query('davit_gpus_allocated{claim="mine",vm="second",state="in_use"}') == ["1"]
+    wait_for_data("sum by (namespace) (sum_over_time(davit_gpus_allocated[5m:1s])) / 3600")
     assert query("sum(leader_election_master_status)") == ["1"]
 
     for rule in yaml.safe_load((FILES / "alerts.yaml").read_text())["groups"][0]["rules"]:

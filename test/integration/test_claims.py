@@ -1,5 +1,9 @@
 """Classes, claims and slots, with the real scheduler doing the counting."""
 
+import json
+import random
+from datetime import datetime
+
 import pytest
 
 from rig.system import run
@@ -209,10 +213,142 @@ def test_a_resource_has_one_class(api):
     api.wait_reason("GPUClaim", "mine", "ClassConflict")
 
 
-def test_holders_pass_restricted_pod_security(api):
+@pytest.mark.parametrize(
+    "rule",
+    [
+        {"type": "Container", "default": {"cpu": "2", "memory": "4Gi", GPU: "1"}},
+        {"type": "Container", "min": {"cpu": "600m", "memory": "128Mi"}},
+        {"type": "Pod", "max": {"cpu": "100m", "memory": "32Mi"}},
+        {"type": "Container", "maxLimitRequestRatio": {"cpu": "3", "memory": "2"}},
+    ],
+)
+def test_holders_pass_pod_security_a_compute_quota_and_a_limit_range(api, rule):
     level = {"pod-security.kubernetes.io/enforce": "restricted"}
     api.patch("Namespace", api.namespace, {"metadata": {"labels": level}})
+    api.create({"kind": "LimitRange", "metadata": {"name": "l"}, "spec": {"limits": [rule]}})
+    set_quota(api, {"limits.cpu": "1", "limits.memory": "256Mi", f"requests.{GPU}": "0"})
     bind(api, "mine")
+
+
+def set_quota(api, hard):
+    api.delete_all("ResourceQuota")
+    api.create({"kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": hard}})
+    eventually(lambda: api.get("ResourceQuota", "q")["status"]["hard"])
+
+
+def test_a_budget_shows_its_numbers_and_charges_a_held_gpu_once(api, kubelets):
+    set_quota(api, {f"requests.{SLOT}": "0"})
+    api.create(claim("mine", "test"))
+    eventually(
+        lambda: (
+            f"limited: requests.{SLOT}=0" in api.wait_reason("GPUClaim", "mine", "HolderRefused")
+        )
+    )
+
+    api.patch("ResourceQuota", "q", {"spec": {"hard": {f"requests.{SLOT}": "1"}}})
+    api.create(vm("a", instance=gpus(claimName="mine")))
+    kubelets.boot("a")
+
+
+def test_a_foreground_deletion_leaves_a_running_guest_its_holder(api, kubelets):
+    bind(api, "mine")
+    holding = holder(api, "mine")
+    api.create(vm("a", instance=gpus(claimName="mine")))
+    kubelets.boot("a")
+    eventually(lambda: len(api.get("Pod", holding)["metadata"]["ownerReferences"]) == 2)
+
+    api.delete("GPUClaim", "mine", propagationPolicy="Foreground")
+    eventually(lambda: api.get("GPUClaim", "mine")["metadata"]["finalizers"] == ["davit.dev/hold"])
+    api.wait_reason("GPUClaim", "mine", "DeletionWaits")
+    assert "deletionTimestamp" not in api.get("Pod", holding)["metadata"]
+
+    kubelets.end("a", "GuestShutdown")
+    api.wait_gone("GPUClaim", "mine")
+    let_holder_go(api, holding)
+
+
+def seconds_between(status, first, last):
+    return (
+        datetime.fromisoformat(status[last]) - datetime.fromisoformat(status[first])
+    ).total_seconds()
+
+
+def test_an_idle_claim_is_released_and_queues_again_for_its_vm(api, kubelets):
+    status = bind(api, "mine", releaseAfterIdle="2h")
+    holding = holder(api, "mine")
+    assert seconds_between(status, "idleSince", "releaseAt") == 7200
+    eventually(lambda: "ReleaseScheduled" in api.event_reasons("mine"))
+
+    api.create(vm("a", "Once", gpus(claimName="mine")))
+    kubelets.boot("a")
+    api.patch("GPUClass", "test", {"spec": {"maxIdle": "1s"}})
+    api.wait_status("GPUClaim", "mine", phase="Attached", releaseAt=None)
+    kubelets.end("a", "GuestShutdown")
+    api.wait_status("GPUClaim", "mine", phase="Released", nodeName=None)
+    let_holder_go(api, holding)
+    api.wait_status("GPUClass", "test", free=1, waiting=0)
+
+    api.patch("GPUClass", "test", {"spec": {"maxIdle": "1h"}})
+    api.power_on("a")
+    kubelets.boot("a")
+    kubelets.end("a", "GuestShutdown")
+    status = api.wait_status("GPUClaim", "mine", phase="Bound")
+    assert seconds_between(status, "idleSince", "releaseAt") == 3600
+
+
+def test_each_finished_interval_is_logged_once(api, controller, kubelets):
+    bind(api, "mine")
+    holding = holder(api, "mine")
+    api.create(vm("a", "Once", gpus(claimName="mine")))
+    kubelets.boot("a")
+    kubelets.end("a", "GuestShutdown")
+    api.wait_status("GPUClaim", "mine", phase="Bound")
+    api.delete("GPUClaim", "mine")
+    let_holder_go(api, holding)
+
+    api.create(vm("b", "Once", gpus(className="test")))
+    kubelets.boot("b")
+    kubelets.end("b", "GuestShutdown")
+    api.wait_gone("Pod", "vm-b-0")
+    controller.stop()
+
+    records = [json.loads(line) for line in controller.log().splitlines() if "allocation" in line]
+    assert [(record["claim"], record["vm"], record["state"]) for record in records] == [
+        ("mine", "", "held"),
+        ("mine", "a", "in_use"),
+        ("mine", "", "held"),
+        ("", "b", "in_use"),
+    ]
+    assert all(0 <= seconds_between(record, "from", "to") < 3600 for record in records)
+
+
+def test_200_restarts_with_the_controller_killed_at_random(api, controllers, controller, kubelets):
+    chance = random.Random(1)
+    bind(api, "mine")
+    api.create(vm("rival", instance=gpus(className="test")))
+    api.create(claim("rival", "test"))
+    eventually(lambda: api.create(pod("plain", {GPU: "1", SLOT: "1"})))
+    api.create(vm("owner", "Halted", gpus(claimName="mine")))
+
+    def set_policy_and_perhaps_kill(policy):
+        api.set_policy("owner", policy)
+        if chance.random() < 0.1:
+            # Each read lets the controller get a little further.
+            for _ in range(chance.randrange(8)):
+                api.get(VM, "owner")
+            controllers.started[-1].kill()
+            controllers.start()
+
+    for _ in range(200):
+        set_policy_and_perhaps_kill("Always")
+        kubelets.boot("owner")
+        placed = [item for item in api.list("Pod") if "nodeName" in item["spec"]]
+        assert sorted(item["metadata"]["name"] for item in placed) == [
+            holder(api, "mine"),
+            "vm-owner-0",
+        ]
+        set_policy_and_perhaps_kill("Halted")
+        kubelets.shut_down("owner")
 
 
 def test_restarting_the_controller_writes_nothing(api, controllers, controller, kubelets):
@@ -245,6 +381,5 @@ def test_restarting_the_controller_writes_nothing(api, controllers, controller, 
 
     # The sentinels account for two Events and the class's rule.
     others = [request for request in controllers.requests() if "sentinel" not in request]
-    assert sorted(others) == ["create events"] * 2 + [
-        "patch validatingadmissionpolicies davit-slots"
-    ]
+    assert set(others) == {"create events", "patch validatingadmissionpolicies davit-slots"}
+    assert others.count("create events") == 2

@@ -17,6 +17,7 @@ KINDS = {
     "GPUClaim": (DAVIT, "gpuclaims", True),
     "GPUClass": (DAVIT, "gpuclasses", False),
     "Lease": ("apis/coordination.k8s.io/v1", "leases", True),
+    "LimitRange": ("api/v1", "limitranges", True),
     "Namespace": ("api/v1", "namespaces", False),
     "Node": ("api/v1", "nodes", False),
     "Pod": ("api/v1", "pods", True),

@@ -14,6 +14,7 @@ enum holder {
     WAITING,
     OUTDATED,
     PLACED,
+    UNSHARED,
     ELSEWHERE,
     ENDED,
     JUST_ENDED,
@@ -49,12 +50,19 @@ static const struct claim_case {
      false},
     {"a guest keeps the claim", FINALIZER, ATTACHED, PLACED, ATTACHED_POD_ALIVE,
      CLAIM_UPDATE_STATUS, CLAIM_ATTACHED, true},
+    {"and shares its holder", FINALIZER, ATTACHED, UNSHARED, ATTACHED_POD_ALIVE, CLAIM_SHARE_HOLDER,
+     0, false},
     {"on its own node", FINALIZER, ATTACHED, ELSEWHERE, ATTACHED_POD_ALIVE, CLAIM_UPDATE_STATUS,
      CLAIM_ATTACHED, false},
     {"the cache cannot detach", FINALIZER, ATTACHED, PLACED, ATTACHED_POD_SEEMS_OVER,
      CLAIM_CONFIRM_POD_OVER, 0, false},
     {"a live read can", FINALIZER, ATTACHED, PLACED, ATTACHED_POD_OVER, CLAIM_UPDATE_STATUS,
      CLAIM_BOUND, true},
+    {"an idle hold is released", FINALIZER, BOUND ", idleSince: '1970-01-01T00:00:01Z'", PLACED, 0,
+     CLAIM_UPDATE_STATUS, CLAIM_RELEASED, false},
+    {"and then its holder ends", FINALIZER, "phase: Released", PLACED, 0, CLAIM_DELETE_HOLDER, 0,
+     false},
+    {"for good", FINALIZER, "phase: Released", NONE, 0, CLAIM_UPDATE_STATUS, CLAIM_RELEASED, false},
     {"deletion waits for the guest", DELETING, ATTACHED, PLACED, ATTACHED_POD_ALIVE,
      CLAIM_UPDATE_STATUS, CLAIM_ATTACHED, true},
     {"then ends the holder", DELETING, BOUND, PLACED, 0, CLAIM_DELETE_HOLDER, 0, false},
@@ -63,10 +71,12 @@ static const struct claim_case {
 
 static const struct pod_record *holder_of(enum holder kind)
 {
+    static const struct amount slot = {"gpuclass.davit.dev/k", 1};
     struct pod_record *pod = ARENA_NEW(&test_arena, struct pod_record);
 
     pod->meta.name = "davit-hold-c";
-    pod->meta.owner.uid = kind == FOREIGN ? "other" : "c1";
+    pod->requests = (struct amounts){&slot, kind == FOREIGN ? 0 : 1};
+    pod->owning_pod_uid = kind == UNSHARED ? NULL : "p1";
     pod->meta.deleting = kind == LEAVING;
     pod->meta.created_at = kind == JUST_ENDED ? NOW : 0;
     pod->spec_hash = kind == OUTDATED ? "old" : "current";
@@ -88,6 +98,7 @@ TABLE_TEST(claim_takes_the_next_step, cases)
         .holder = holder_of(c->holder),
         .attached_pod = c->pod,
         .placement = "current",
+        .class_max_idle = 500,
         .now = NOW,
     };
 

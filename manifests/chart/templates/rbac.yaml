@@ -45,6 +45,10 @@ rules:
   verbs: [list, watch, patch]
 {{- end }}
 {{- if .Values.gpu.enabled }}
+# To make holders that a namespace admits.
+- apiGroups: [""]
+  resources: [limitranges]
+  verbs: [list, watch]
 # To refuse a claim that is over its budget.
 - apiGroups: [""]
   resources: [resourcequotas]

@@ -1,0 +1,67 @@
+#include "pod/limit_range.h"
+
+#include "base/quantity.h"
+#include "base/text.h"
+
+/* In thousandths. */
+struct bounds {
+    int64_t min;
+    int64_t max;
+    int64_t ratio;
+};
+
+static int64_t milli_of(json_object *parent, const char *list, const char *resource,
+                        int64_t fallback)
+{
+    struct quantity quantity;
+    struct error ignored;
+
+    if (quantity_from_json(jmember(jget(parent, list), resource), &quantity, &ignored) == 0)
+        quantity_milli_value(quantity, &fallback, &ignored);
+    return fallback;
+}
+
+static struct bounds tightest(json_object *rules, const char *resource)
+{
+    struct bounds bounds = {0, INT64_MAX, INT64_MAX};
+
+    JSON_FOREACH(rule, rules) {
+        const char *type = jget_str(rule, "type");
+
+        if (!text_equal(type, "Container") && !text_equal(type, "Pod"))
+            continue;
+        bounds.min = MAX(bounds.min, milli_of(rule, "min", resource, 0));
+        bounds.max = MIN(bounds.max, milli_of(rule, "max", resource, INT64_MAX));
+        bounds.ratio =
+            MIN(bounds.ratio, milli_of(rule, "maxLimitRequestRatio", resource, INT64_MAX));
+    }
+    return bounds;
+}
+
+static void set_amount(json_object *resources, const char *list, const char *resource,
+                       int64_t milli)
+{
+    struct quantity quantity = text_equal(resource, "memory") ? quantity_from_bytes(milli / 1000)
+                                                              : quantity_from_milli(milli);
+
+    jset(jensure_object(resources, list), resource, jstr(quantity_format(quantity).text));
+}
+
+static void fit(json_object *resources, const char *resource, json_object *rules)
+{
+    struct bounds bounds = tightest(rules, resource);
+    int64_t request = MAX(milli_of(resources, "requests", resource, 0), bounds.min);
+    int64_t limit = MIN(MAX(milli_of(resources, "limits", resource, 0), request), bounds.max);
+
+    /* The limit stays, since the runtime needs it to start the container. */
+    if (request > limit || (__int128)limit * 1000 > (__int128)request * bounds.ratio)
+        request = limit;
+    set_amount(resources, "requests", resource, request);
+    set_amount(resources, "limits", resource, limit);
+}
+
+void limit_range_fit(json_object *resources, json_object *rules)
+{
+    fit(resources, "cpu", rules);
+    fit(resources, "memory", rules);
+}

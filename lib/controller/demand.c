@@ -27,18 +27,7 @@ struct gpu_demand demand_on(const struct controller *controller, const char *nod
 
     MAP_FOREACH(entry, kube_cache_by_index(controller->pods.cache, PODS_BY_NODE, node)) {
         const struct pod_record *pod = entry->value;
-        gpu_demand_add(&demand, class, pod->requests, claimed_by(controller, pod, class));
+        gpu_demand_add(&demand, class, pod, claimed_by(controller, pod, class));
     }
     return demand;
-}
-
-int64_t requested_on(const struct controller *controller, const char *node, const char *resource)
-{
-    int64_t total = 0;
-
-    MAP_FOREACH(entry, kube_cache_by_index(controller->pods.cache, PODS_BY_NODE, node)) {
-        const struct pod_record *pod = entry->value;
-        total += amounts_count(pod->requests, resource);
-    }
-    return total;
 }

@@ -7,5 +7,3 @@
 /* `node` may be NO_NODE, for the pods that wait for one. */
 struct gpu_demand demand_on(const struct controller *controller, const char *node,
                             const struct gpu_class *class);
-
-int64_t requested_on(const struct controller *controller, const char *node, const char *resource);

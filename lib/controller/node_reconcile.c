@@ -5,36 +5,39 @@
 #include "controller/demand.h"
 #include "controller/reconcile.h"
 
-static void offer(json_object *offers, const char *slot_resource, int64_t count)
+static void offer(json_object *offers, const struct controller *controller,
+                  const struct node_record *node, const struct gpu_class *class)
 {
+    int64_t count = slots_to_offer(amounts_count(node->allocatable, class->resource),
+                                   amounts_count(node->allocatable, class->slot_resource),
+                                   demand_on(controller, node->meta.name, class),
+                                   demand_on(controller, NO_NODE, class));
     char text[24];
 
     text_format(text, sizeof(text), "%" PRId64, count);
-    jset(offers, slot_resource, jstr(text));
+    jset(offers, class->slot_resource, jstr(text));
 }
 
-/* A key goes to 0 rather than away: the kubelet ignores a request for one that its node lacks. */
 static json_object *wanted_offers(const struct controller *controller,
                                   const struct node_record *node)
 {
-    const char *name = node->meta.name;
     json_object *offers = json_object_new_object();
-
-    for (size_t i = 0; i < node->allocatable.len; i++) {
-        const char *resource = node->allocatable.items[i].resource;
-        if (text_starts_with(resource, SLOT_PREFIX))
-            offer(offers, resource, requested_on(controller, name, resource));
-    }
 
     for (size_t i = 0; i < controller->catalog.len; i++) {
         const struct gpu_class *class = controller->catalog.classes[i];
-        const struct amount *gpus = amounts_find(node->allocatable, class->resource);
 
-        if (!gpus || gpu_catalog_owner(&controller->catalog, class->resource) != class)
-            continue;
-        offer(offers, class->slot_resource,
-              slots_to_offer(gpus->count, demand_on(controller, name, class),
-                             demand_on(controller, NO_NODE, class)));
+        if (amounts_find(node->allocatable, class->resource) &&
+            gpu_catalog_owner(&controller->catalog, class->resource) == class)
+            offer(offers, controller, node, class);
+    }
+
+    /* Any other slot has no GPUs behind it. Its key goes to 0 rather than away, since the kubelet
+     * ignores a request for one that its node lacks. */
+    for (size_t i = 0; i < node->allocatable.len; i++) {
+        const char *resource = node->allocatable.items[i].resource;
+
+        if (text_starts_with(resource, SLOT_PREFIX) && !jmember(offers, resource))
+            offer(offers, controller, node, &(const struct gpu_class){.slot_resource = resource});
     }
     return offers;
 }

@@ -179,6 +179,7 @@ bool pod_record_decode(json_object *json, struct kube_object *object)
     pod->node = arena_strdup(&object->arena, text_or(jget_str(spec, "nodeName"), NULL));
     pod->requests = amounts_from_pod_spec(spec, &object->arena);
     pod->ended = pod_json_has_ended(json);
+    pod->admitted = jget(status, "startTime");
     pod->scheduled_at = object->created_at;
     timestamp_parse(
         jget_str(jfind(jget(status, "conditions"), "type", "PodScheduled"), "lastTransitionTime"),

@@ -13,6 +13,7 @@ struct pod_record {
     bool gated; /* By any scheduling gate. */
     bool ended; /* Succeeded or Failed: no container runs or ever will. */
     bool has_own_gate;
+    bool admitted; /* By its kubelet. */
 
     /* The rest is filled only for pods that are named like Davit's. */
     const char *other_gates; /* JSON, or NULL. */

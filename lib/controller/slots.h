@@ -1,23 +1,24 @@
 /* The arithmetic of slots for one class on one node. Pure. */
 #pragma once
 
-#include "api/gpu_class.h"
-#include "controller/amounts.h"
+#include "controller/pod_record.h"
 
 /* What a set of pods asks of a class. A zeroed one is empty. */
 struct gpu_demand {
     int64_t gpus;
     int64_t slots;
-    int64_t uncovered; /* GPUs for which neither their pod nor a holder has a slot. */
+    int64_t admitted_slots; /* Of pods that a kubelet has accepted. */
+    int64_t uncovered;      /* GPUs for which neither their pod nor a holder has a slot. */
 };
 
 /* `claimed` is how many of the pod's GPUs belong to claims that are attached to it. */
 void gpu_demand_add(struct gpu_demand *demand, const struct gpu_class *class,
-                    struct amounts requests, int64_t claimed);
+                    const struct pod_record *pod, int64_t claimed);
 
-/* How many slots a node with `gpus` offers. `bound` is its pods. `unbound` is the pods with no node
- * yet, any of which may land here. */
-int64_t slots_to_offer(int64_t gpus, struct gpu_demand bound, struct gpu_demand unbound);
+/* How many slots a node with `gpus` is to offer, in place of `offered`. `bound` is its pods.
+ * `unbound` is the pods with no node yet, any of which may land here. */
+int64_t slots_to_offer(int64_t gpus, int64_t offered, struct gpu_demand bound,
+                       struct gpu_demand unbound);
 
 /* Adds one node to a class's totals. */
 void gpu_class_count_node(struct gpu_class_status *status, int64_t gpus, struct gpu_demand bound);

@@ -26,6 +26,6 @@ def rig():
 def api(rig):
     api = new_namespace(rig)
     yield api
-    for kind in (VM, "GPUClaim", "GPUClass"):
+    for kind in (VM, "GPUClaim", "GPUClass", "Pod"):
         api.delete_all(kind)
     eventually(lambda: not api.list("Pod") and not api.list("GPUClass"))

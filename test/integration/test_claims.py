@@ -56,6 +56,13 @@ def test_slots_follow_the_nodes_and_the_class(api, kubelets):
     wait_slots(api, "late", 0)
 
 
+def test_a_pod_that_names_its_node_creates_no_slot(api):
+    bind(api, "mine")
+    api.create(pod("direct", {GPU: "1", SLOT: "1"}, nodeName="gpu"))
+    api.wait_status("GPUClass", "test", inUse=1)
+    assert api.get("Node", "gpu")["status"]["allocatable"][SLOT] == "1"
+
+
 def test_slots_never_fall_below_a_hold(api):
     bind(api, "mine")
     api.patch_status("Node", "gpu", {"allocatable": {GPU: "0"}})

@@ -24,10 +24,20 @@ TABLE_TEST(slots_follow_the_gpus, nodes)
     struct gpu_class_status status = {0};
 
     gpu_class_count_node(&status, nodes[_i].gpus, nodes[_i].bound);
-    ck_assert_int_eq(slots_to_offer(nodes[_i].gpus, nodes[_i].bound, nodes[_i].unbound),
+    ck_assert_int_eq(slots_to_offer(nodes[_i].gpus, 4, nodes[_i].bound, nodes[_i].unbound),
                      nodes[_i].slots);
     ck_assert_int_eq(status.held, nodes[_i].held);
     ck_assert_int_eq(status.free, nodes[_i].free);
+}
+
+TEST(only_an_admitted_pod_raises_the_slots)
+{
+    const struct gpu_demand none = {0};
+
+    ck_assert_int_eq(
+        slots_to_offer(1, 1, (struct gpu_demand){.slots = 2, .admitted_slots = 1}, none), 1);
+    ck_assert_int_eq(
+        slots_to_offer(0, 0, (struct gpu_demand){.slots = 2, .admitted_slots = 2}, none), 2);
 }
 
 #define ASKS(count) "resources: {requests: {cpu: 1, a.com/gpu: " #count "}}"

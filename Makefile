@@ -64,7 +64,7 @@ lint: sanitized ## Run the linters, and check that install.yaml matches the char
 	$(RENDER) | diff --unified manifests/install.yaml -
 
 format: ## Format the C code
-	clang-format -i $(C_SOURCES) $(C_HEADERS)
+	@clang-format -i $(C_SOURCES) $(C_HEADERS)
 
 manifests: ## Render manifests/install.yaml from the chart
 	$(RENDER) >manifests/install.yaml.new

@@ -153,6 +153,13 @@ spec:
               boundAt: {type: string, format: date-time, description: When the latest hold began.}
               idleSince: {type: string, format: date-time, description: Since when no VM uses it.}
               releaseAt: {type: string, format: date-time, description: When it is released if idle.}
+              shortSince:
+                description: Since when its node has too few GPUs, or is gone.
+                type: string
+                format: date-time
+              homeNode: {type: string, description: The node that it waits for under onCordon Stay.}
+              queuedAt: {type: string, format: date-time, description: When it joined the line.}
+              ticket: {type: string, description: Orders the claims that joined in one second.}
               attachedTo:
                 description: The VM that uses the GPUs.
                 type: object

@@ -56,7 +56,7 @@ spec:
                 - message: is not a GPU
                   rule: >-
                     !self.startsWith("gpuclass.davit.dev/") && self != "davit.dev/kvm"
-                    && !self.contains("kubernetes.io/")
+                    && self != "davit.dev/managed-gpus" && !self.contains("kubernetes.io/")
               displayName:
                 description: A name for people, shown by `kubectl get gpuclasses -o wide`.
                 type: string
@@ -65,6 +65,20 @@ spec:
                 description: The most GPUs that one claim holds, or one VM takes without a claim.
                 type: integer
                 minimum: 1
+              placement:
+                description: >-
+                  Pack puts a new hold on the node with the fewest free GPUs that has enough, so
+                  that large nodes stay whole. Spread takes the one with the most.
+                type: string
+                enum: [Pack, Spread]
+                default: Pack
+              onCordon:
+                description: >-
+                  What a claim does when its node is drained: Move to another, or Stay in line for
+                  that one.
+                type: string
+                enum: [Move, Stay]
+                default: Move
               maxIdle:
                 description: >-
                   The longest that a claim may hold these GPUs unused, such as 72h. It caps a

@@ -259,7 +259,9 @@ spec:
                           maxLength: 317
                           x-kubernetes-validations:
                           - message: is a slot, not a device; use className
-                            rule: '!self.startsWith("gpuclass.davit.dev/")'
+                            rule: >-
+                              !self.startsWith("gpuclass.davit.dev/")
+                              && self != "davit.dev/managed-gpus"
                         resourcePCIAddressEnvVarName: &variable
                           description: >-
                             The variable in which the device plugin lists addresses. A GPU needs it
@@ -345,6 +347,8 @@ spec:
                     x-kubernetes-validations:
                     - message: names that start with gpuclass.davit.dev/ are reserved
                       rule: self.all(name, !name.startsWith("gpuclass.davit.dev/"))
+                    - message: davit.dev/managed-gpus is reserved
+                      rule: '!("davit.dev/managed-gpus" in self)'
                   limits:
                     <<: *resourceList
                     description: What the pod may use at most.

@@ -56,8 +56,9 @@ api = declare_dependency(dependencies: uses, include_directories: lib_headers,
 uses = [api]
 pod = declare_dependency(dependencies: uses, include_directories: lib_headers,
   link_with: static_library('pod',
-    'pod/guest_plan.c', 'pod/holder_pod.c', 'pod/limit_range.c', 'pod/parts.c', 'pod/placement.c',
-    'pod/raw_gpus.c', 'pod/resolve.c', 'pod/resources.c', 'pod/vm_pod.c',
+    'pod/guest_plan.c', 'pod/holder_pod.c', 'pod/limit_range.c', 'pod/node_match.c', 'pod/parts.c',
+    'pod/placement.c', 'pod/raw_gpus.c', 'pod/reach.c', 'pod/resolve.c', 'pod/resources.c',
+    'pod/vm_pod.c',
     dependencies: uses))
 
 uses = [pod]
@@ -65,11 +66,13 @@ controller = declare_dependency(dependencies: uses, include_directories: lib_hea
   link_with: static_library('controller',
     'controller/admit_gpu.c', 'controller/admit_pod.c', 'controller/admit_vm.c',
     'controller/allocation.c', 'controller/amounts.c', 'controller/census.c',
-    'controller/claim_decide.c', 'controller/claim_reconcile.c', 'controller/class_reconcile.c',
-    'controller/controller.c', 'controller/daemon.c', 'controller/demand.c',
-    'controller/enforcement.c', 'controller/enforcement_reconcile.c', 'controller/node_reconcile.c',
-    'controller/pass.c', 'controller/pass_metrics.c', 'controller/pod_record.c',
-    'controller/serving.c', 'controller/slots.c', 'controller/vm_decide.c',
+    'controller/claim_decide.c', 'controller/claim_reconcile.c', 'controller/claim_report.c',
+    'controller/class_reconcile.c', 'controller/controller.c', 'controller/daemon.c',
+    'controller/demand.c', 'controller/enforcement.c', 'controller/enforcement_reconcile.c',
+    'controller/holders.c', 'controller/line.c', 'controller/line_keeper.c', 'controller/lookups.c',
+    'controller/node_reconcile.c', 'controller/pass.c', 'controller/pass_metrics.c',
+    'controller/pod_record.c', 'controller/serving.c', 'controller/shortage.c',
+    'controller/slots.c', 'controller/survey.c', 'controller/vm_decide.c',
     'controller/vm_reconcile.c', 'controller/vm_record.c', 'controller/vm_report.c',
     'controller/vm_run.c', 'controller/watches.c', 'controller/webhook.c',
     dependencies: uses))

@@ -102,6 +102,10 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, create, patch, delete]
+# To make pods that a namespace admits.
+- apiGroups: [""]
+  resources: [limitranges]
+  verbs: [list, watch]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
@@ -117,10 +121,6 @@ rules:
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [davit]
   verbs: [list, watch, patch]
-# To make holders that a namespace admits.
-- apiGroups: [""]
-  resources: [limitranges]
-  verbs: [list, watch]
 # To refuse a claim that is over its budget.
 - apiGroups: [""]
   resources: [resourcequotas]
@@ -387,6 +387,7 @@ spec:
         - --cpu-allocation-ratio=10
         - --enable-gpu=true
         - --gpu-raw-resource-names=allowed
+        - --gpu-loss-grace-period=5m
         - --certificate-lifetime=8760h
         - --shutdown-delay=5s
         - --emulation=false
@@ -610,12 +611,13 @@ spec:
       variables.bothWays.all(pair, pair[0].metadata.all(field, field == 'managedFields'
       || (field in pair[1].metadata && pair[0].metadata[field] == pair[1].metadata[field])))
   - reason: Forbidden
-    message: Davit may change only the resources under gpuclass.davit.dev/
+    message: Davit may change only the resources with which it counts slots
     expression: >-
       variables.bothWays.all(pair, pair[0].status.all(field, field in pair[1].status
       && (!(field in ['capacity', 'allocatable'])
       ? pair[0].status[field] == pair[1].status[field]
       : pair[0].status[field].all(name, name.startsWith('gpuclass.davit.dev/')
+      || name == 'davit.dev/managed-gpus'
       || (name in pair[1].status[field]
       && pair[0].status[field][name] == pair[1].status[field][name])))))
 ---

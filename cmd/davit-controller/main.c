@@ -24,6 +24,8 @@ static const struct flag flags[] = {
      "allowed or forbidden: whether pods and VMs may name a managed GPU by its resource."},
     {"gpu-resource-names", FLAG_STRING, AT(daemon.pods.gpu_resource_names), NULL,
      "Resources, with commas between, that count as managed though no class has them."},
+    {"gpu-loss-grace-period", FLAG_DURATION, AT(daemon.pods.loss_grace_ms), "5m",
+     "How long a node may have too few GPUs before holds on it are lost."},
     {"emulation", FLAG_BOOL, AT(daemon.pods.emulation), "false",
      "Run guests without KVM, and allow emulated GPUs."},
     {"kubeconfig", FLAG_STRING, AT(daemon.kubeconfig), NULL,

@@ -22,6 +22,10 @@ const struct field gpu_claim_status_fields[] = {
     {FIELD("boundAt", TIME, struct gpu_claim_status, bound_at)},
     {FIELD("idleSince", TIME, struct gpu_claim_status, idle_since)},
     {FIELD("releaseAt", TIME, struct gpu_claim_status, release_at)},
+    {FIELD("shortSince", TIME, struct gpu_claim_status, short_since)},
+    {FIELD("homeNode", STRING, struct gpu_claim_status, home_node)},
+    {FIELD("queuedAt", TIME, struct gpu_claim_status, queued_at)},
+    {FIELD("ticket", STRING, struct gpu_claim_status, ticket)},
     {CONDITIONS_FIELD(struct gpu_claim_status)},
     {FIELD("phase", ENUM, struct gpu_claim_status, phase), .names = claim_phase_names},
     {0},
@@ -56,10 +60,27 @@ void gpu_claim_decode(json_object *json, struct gpu_claim *claim)
     fields_decode(jget(json, "status"), gpu_claim_status_fields, &claim->status, arena, &err);
 }
 
-bool gpu_claim_holds(const struct gpu_claim *claim)
+const struct condition *gpu_claim_condition(const struct gpu_claim *claim)
 {
+    static const struct condition none = {0};
     const struct condition *bound =
         conditions_find(claim->status.conditions, CLAIM_CONDITION_BOUND);
 
-    return claim->status.node && bound && bound->status == CONDITION_TRUE;
+    return bound ? bound : &none;
+}
+
+bool gpu_claim_holds(const struct gpu_claim *claim)
+{
+    return claim->status.node && gpu_claim_condition(claim)->status == CONDITION_TRUE;
+}
+
+bool gpu_claim_seeks(const struct gpu_claim *claim)
+{
+    return !gpu_claim_holds(claim) && !claim->meta.deleting &&
+           claim->status.phase != CLAIM_RELEASED;
+}
+
+const char *gpu_claim_place(const struct gpu_claim *claim)
+{
+    return claim->status.node ? claim->status.node : claim->status.home_node;
 }

@@ -7,6 +7,11 @@
 
 #define CLAIM_CONDITION_BOUND "Bound"
 
+/* Reasons of that condition by which others go. */
+#define REASON_HOLDER_REFUSED "HolderRefused"
+#define REASON_MOVING "Moving"
+#define REASON_CANNOT_MOVE "CannotMove"
+
 extern const struct kube_resource gpu_claim_resource;
 
 enum claim_phase {
@@ -32,6 +37,13 @@ struct gpu_claim_status {
     int64_t bound_at;
     int64_t idle_since;
     int64_t release_at;
+    int64_t short_since;
+    const char *home_node;
+
+    /* Its place in the line, while it holds nothing. The ticket orders those of one second. */
+    int64_t queued_at;
+    const char *ticket;
+
     struct claim_attachment attached;
     struct conditions conditions;
 };
@@ -56,3 +68,12 @@ void gpu_claim_decode(json_object *json, struct gpu_claim *claim);
 
 /* Whether its status says that it holds GPUs on `status.node` now. */
 bool gpu_claim_holds(const struct gpu_claim *claim);
+
+/* Whether it holds none and is meant to. */
+bool gpu_claim_seeks(const struct gpu_claim *claim);
+
+/* The one node on which it holds GPUs or waits for them; NULL if any will do. */
+const char *gpu_claim_place(const struct gpu_claim *claim);
+
+/* Its Bound condition; an empty one before it has any. */
+const struct condition *gpu_claim_condition(const struct gpu_claim *claim);

@@ -21,16 +21,26 @@ const struct field gpu_class_status_fields[] = {
     {0},
 };
 
+static const char *const placement_names[] = {"Pack", "Spread", NULL};
+static const char *const on_cordon_names[] = {"Move", "Stay", NULL};
+
 static const struct field spec_fields[] = {
     {FIELD("resourceName", STRING, struct gpu_class, resource), .required = true},
     {FIELD("resourcePCIAddressEnvVarName", STRING, struct gpu_class, variable)},
     {FIELD("tolerations", JSON, struct gpu_class, tolerations)},
+    {FIELD("placement", ENUM, struct gpu_class, placement), .names = placement_names},
+    {FIELD("onCordon", ENUM, struct gpu_class, on_cordon), .names = on_cordon_names},
     {FIELD("maxIdle", DURATION, struct gpu_class, max_idle)},
     {FIELD("maxCount", OPTIONAL, struct gpu_class, max_count)},
     {FIELD("memoryOverhead", BYTES, struct gpu_class, memory_overhead)},
     {FIELD("cpuAllocationRatio", MILLI, struct gpu_class, cpu_ratio_milli)},
     {0},
 };
+
+bool is_slot_resource(const char *resource)
+{
+    return text_starts_with(resource, SLOT_PREFIX) || text_equal(resource, RESOURCE_ALL_SLOTS);
+}
 
 static struct fault find_fault(const struct gpu_class *class)
 {
@@ -39,7 +49,7 @@ static struct fault find_fault(const struct gpu_class *class)
     if (!kube_is_extended_resource(class->resource))
         return (struct fault){"spec.resourceName",
                               "must be an extended resource such as nvidia.com/GH100_H100"};
-    if (text_starts_with(class->resource, SLOT_PREFIX) || text_equal(class->resource, RESOURCE_KVM))
+    if (is_slot_resource(class->resource) || text_equal(class->resource, RESOURCE_KVM))
         return (struct fault){"spec.resourceName", "is not a GPU"};
     if (class->memory_overhead.value < 0 || class->memory_overhead.value > 1024 * GIB)
         return (struct fault){"spec.memoryOverhead", "must be from 0 to 1Ti"};

@@ -18,6 +18,16 @@ struct gpu_class_status {
 };
 extern const struct field gpu_class_status_fields[];
 
+enum class_placement {
+    PLACEMENT_PACK,
+    PLACEMENT_SPREAD
+};
+
+enum class_on_cordon {
+    ON_CORDON_MOVE,
+    ON_CORDON_STAY
+};
+
 struct gpu_class {
     struct kube_object meta;
     struct fault fault; /* Why it cannot be used. */
@@ -26,6 +36,8 @@ struct gpu_class {
     const char *resource;
     const char *variable;
     const char *tolerations;
+    enum class_placement placement;
+    enum class_on_cordon on_cordon;
     int64_t max_idle; /* Seconds; 0 for no limit. */
     struct optional max_count;
     struct optional memory_overhead;
@@ -36,6 +48,9 @@ struct gpu_class {
 
 /* Fills a record from kube_object_new(). A malformed class gets a `fault`. */
 void gpu_class_decode(json_object *json, struct gpu_class *class);
+
+/* Whether the resource is one with which Davit counts, rather than a device. */
+bool is_slot_resource(const char *resource);
 
 /* Every class in the cluster, borrowed. */
 struct gpu_catalog {

@@ -57,7 +57,7 @@ static void validate_probe(const char *text, const char *path, struct faults *fa
 void vm_validate_privilege(const struct vm *vm, struct faults *faults)
 {
     static const char *const label_prefixes[] = {RESERVED_PREFIX, NULL};
-    static const char *const resource_prefixes[] = {SLOT_PREFIX, NULL};
+    static const char *const resource_prefixes[] = {SLOT_PREFIX, RESOURCE_ALL_SLOTS, NULL};
     CLEANUP(json) json_object *labels = json_from_text(vm->labels);
     CLEANUP(json) json_object *annotations = json_from_text(vm->annotations);
     CLEANUP(json) json_object *resources = json_from_text(vm->resources);

@@ -168,7 +168,7 @@ static bool check_resource(const char *resource, const char *list, size_t index,
     else if (!kube_is_extended_resource(resource))
         faults_add(faults, path.text, "\"%s\" is not a resource such as vendor.com/model",
                    resource);
-    else if (text_starts_with(resource, SLOT_PREFIX))
+    else if (is_slot_resource(resource))
         faults_add(faults, path.text, "is a slot, not a device; use className");
     else
         return true;

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "api/group.h"
 #include "api/vm_warnings.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -50,9 +51,9 @@ static int64_t quota_amount(json_object *quota, const char *list, const char *ke
 }
 
 static void check_budgets(struct admission_review *review, const struct gpu_claim *claim,
-                          const struct gpu_class *class, json_object *quotas)
+                          const char *resource, const char *scope, json_object *quotas)
 {
-    CLEANUP(heap) char *key = xasprintf("requests.%s", class->slot_resource);
+    CLEANUP(heap) char *key = xasprintf("requests.%s", resource);
 
     JSON_FOREACH(quota, quotas) {
         int64_t hard = quota_amount(quota, "spec.hard", key);
@@ -65,9 +66,9 @@ static void check_budgets(struct admission_review *review, const struct gpu_clai
             faults_add(&review->faults, "spec.count",
                        "%" PRId64
                        " of class \"%s\" is over the budget: ResourceQuota \"%s\" allows "
-                       "%" PRId64 ", and %" PRId64 " are taken",
-                       claim->count, class->meta.name,
-                       text_or(jget_str(quota, "metadata.name"), ""), hard, used);
+                       "%" PRId64 "%s, and %" PRId64 " are taken",
+                       claim->count, claim->class_name,
+                       text_or(jget_str(quota, "metadata.name"), ""), hard, scope, used);
     }
 }
 
@@ -115,7 +116,8 @@ static enum admit_need judge_claim(struct admission_review *review, const struct
 
     const struct gpu_class *class = gpu_catalog_find(catalog, claim->class_name);
     check_supply(review, claim, class, context);
-    check_budgets(review, claim, class, context->quotas);
+    check_budgets(review, claim, class->slot_resource, "", context->quotas);
+    check_budgets(review, claim, RESOURCE_ALL_SLOTS, " of all classes together", context->quotas);
     return ADMIT_ANSWERED;
 }
 

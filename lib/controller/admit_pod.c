@@ -1,15 +1,32 @@
+#include "api/group.h"
 #include "base/quantity.h"
 #include "controller/admit.h"
 #include "controller/amounts.h"
 #include "pod/raw_gpus.h"
 
+static void ask_for(struct admission_review *review, json_object *container, const char *pointer,
+                    const char *resource, int64_t count)
+{
+    static const char *const sides[] = {"limits", "requests"};
+
+    for (size_t i = 0; i < ARRAY_LEN(sides); i++) {
+        json_object *target = jmember(jget(container, "resources"), sides[i]);
+        CLEANUP(heap) char *side = xasprintf("%s/resources/%s", pointer, sides[i]);
+
+        if (json_object_is_type(target, json_type_object))
+            admission_set(review, target, side, resource,
+                          jstr(quantity_format(quantity_from_milli(count * 1000)).text));
+    }
+}
+
 /* Requests are taken from limits before any webhook runs, and a GPU needs both. */
 static void admit_container(struct admission_review *review, json_object *container,
                             const char *list, size_t index, const struct resolve_context *cluster)
 {
-    static const char *const sides[] = {"limits", "requests"};
     CLEANUP(arena) struct arena arena = {0};
     struct amounts amounts = amounts_from_list(jget(container, "resources.limits"), &arena);
+    const char *pointer = arena_printf(&arena, "/spec/%s/%zu", list, index);
+    int64_t total = 0;
 
     for (size_t i = 0; i < amounts.len; i++) {
         const struct amount *gpus = &amounts.items[i];
@@ -21,17 +38,13 @@ static void admit_container(struct admission_review *review, json_object *contai
             gpus->resource,
             arena_printf(&arena, "spec.%s[%zu].resources.limits[%s]", list, index, gpus->resource),
             cluster, &review->faults);
-
-        for (size_t side = 0; class && side < ARRAY_LEN(sides); side++) {
-            json_object *target = jmember(jget(container, "resources"), sides[side]);
-            const char *pointer =
-                arena_printf(&arena, "/spec/%s/%zu/resources/%s", list, index, sides[side]);
-
-            if (json_object_is_type(target, json_type_object))
-                admission_set(review, target, pointer, class->slot_resource,
-                              jstr(quantity_format(quantity_from_milli(gpus->count * 1000)).text));
+        if (class) {
+            ask_for(review, container, pointer, class->slot_resource, gpus->count);
+            total += gpus->count;
         }
     }
+    if (total > 0)
+        ask_for(review, container, pointer, RESOURCE_ALL_SLOTS, total);
 }
 
 /* The API server keeps the controller's own pods from here, by who asks: labels can be forged. */

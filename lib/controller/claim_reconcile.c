@@ -1,10 +1,13 @@
 #include "api/group.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "controller/claim_decide.h"
+#include "controller/claim_report.h"
+#include "controller/line_keeper.h"
+#include "controller/lookups.h"
 #include "controller/reconcile.h"
-#include "controller/vm_record.h"
+#include "controller/shortage.h"
 #include "pod/holder_pod.h"
+#include "pod/placement.h"
 #include "pod/vm_pod.h"
 
 static struct obstacle find_obstacle(const struct controller *controller,
@@ -18,42 +21,14 @@ static struct obstacle find_obstacle(const struct controller *controller,
     return gpu_catalog_check_order(&controller->catalog, claim->class_name, claim->count, arena);
 }
 
-static enum attached_pod_state
-observe_attached_pod(const struct pass *pass, const struct gpu_claim *claim, struct arena *arena)
+static enum attached_pod_state observe_attached_pod(const struct pass *pass,
+                                                    const struct gpu_claim *claim)
 {
-    const struct claim_attachment *attached = &claim->status.attached;
+    const char *pod_uid = claim->status.attached.pod_uid;
 
-    if (!attached->pod_uid || text_equal(pass->finished_uid, attached->pod_uid))
+    if (!pod_uid || text_equal(pass->finished_uid, pod_uid))
         return ATTACHED_POD_OVER;
-
-    const struct pod_record *pod = kube_cache_find(
-        pass->controller->pods.cache, claim->meta.namespace, vm_pod_name(attached->vm_name, arena));
-    if (pod && text_equal(pod->meta.uid, attached->pod_uid) && !pod->ended)
-        return ATTACHED_POD_ALIVE;
-    return ATTACHED_POD_SEEMS_OVER;
-}
-
-static void update_status(struct pass *pass, const struct gpu_claim *claim,
-                          const struct claim_decision *decision)
-{
-    const struct gpu_claim_status *after = &decision->status;
-    const struct condition *bound = conditions_find(after->conditions, CLAIM_CONDITION_BOUND);
-    bool is_bad_news = bound && (bound->status != CONDITION_TRUE || after->release_at);
-    struct status_update update = {
-        .kind = &pass->controller->claims,
-        .object = &claim->meta,
-        .fields = gpu_claim_status_fields,
-        .before = &claim->status,
-        .after = after,
-        .announcement = announce_change(claim->status.conditions, after->conditions,
-                                        CLAIM_CONDITION_BOUND, is_bad_news),
-        .look_again_at = decision->look_again_at,
-    };
-
-    /* Every new claim passes through this; only one that has lost its hold should hear of it. */
-    if (after->phase == CLAIM_PENDING && text_equal(update.announcement.reason, "Scheduling"))
-        update.announcement.reason = NULL;
-    pass_update_status(pass, &update);
+    return attached_pod_of(pass->controller, claim) ? ATTACHED_POD_ALIVE : ATTACHED_POD_SEEMS_OVER;
 }
 
 static bool is_wanted(const struct controller *controller, const struct gpu_claim *claim)
@@ -67,23 +42,91 @@ static bool is_wanted(const struct controller *controller, const struct gpu_clai
     return false;
 }
 
-static void create_holder(struct pass *pass, const struct gpu_claim *claim,
-                          const struct gpu_class *class)
+static void observe_shortage(const struct controller *controller, struct claim_observed *seen)
+{
+    const struct pod_record *candidate = seen->holders.candidate;
+    const struct pod_record *present = seen->holders.keeper;
+    const char *place = gpu_claim_place(seen->claim);
+
+    if (candidate && candidate->node) {
+        seen->candidate_overbooks =
+            shortage_on(controller, candidate->node, seen->claim, candidate) != SHORTAGE_NONE;
+        seen->offer_is_falling = offer_is_falling(controller, candidate->node, seen->claim);
+        if (!present && text_equal(candidate->node, place))
+            present = candidate;
+    }
+    if (place)
+        seen->shortage = shortage_on(controller, place, seen->claim, present);
+}
+
+static struct claim_observed observe(const struct pass *pass, const struct gpu_claim *claim,
+                                     struct arena *arena)
 {
     const struct controller *controller = pass->controller;
-    CLEANUP(json) json_object *rules = json_object_new_array();
+    struct claim_observed seen = {
+        .claim = claim,
+        .class = gpu_catalog_find(&controller->catalog, claim->class_name),
+        .holders = holders_of(controller, claim),
+        .turn = line_keeper_turn(controller->line, claim),
+        .attached_pod = observe_attached_pod(pass, claim),
+        .obstacle = find_obstacle(controller, claim, arena),
+        .refusal = pass->refusal,
+        .wanted = is_wanted(controller, claim),
+        .loss_grace_seconds = controller->settings.loss_grace_ms / SECOND_MS,
+        .now = clock_wall_seconds(),
+    };
 
-    MAP_FOREACH(entry, kube_cache_by_index(controller->limit_ranges.cache,
-                                           LIMIT_RANGES_BY_NAMESPACE, claim->meta.namespace)) {
-        const struct text_record *range = entry->value;
-        CLEANUP(json) json_object *limits = json_from_text(range->text);
+    if (!seen.obstacle.reason && seen.holders.candidate)
+        seen.placement = holder_placement_hash(claim, seen.class, arena);
+    observe_shortage(controller, &seen);
+    return seen;
+}
 
-        JSON_FOREACH(rule, limits)
-            jappend(rules, json_object_get(rule));
-    }
+static void update_status(struct pass *pass, const struct gpu_claim *claim,
+                          const struct claim_decision *decision)
+{
+    struct status_update update = {
+        .kind = &pass->controller->claims,
+        .object = &claim->meta,
+        .fields = gpu_claim_status_fields,
+        .before = &claim->status,
+        .after = &decision->status,
+        .announcement = announce_change(claim->status.conditions, decision->status.conditions,
+                                        CLAIM_CONDITION_BOUND, decision->is_warning),
+        .look_again_at = decision->look_again_at,
+    };
 
-    CLEANUP(json) json_object *pod = holder_pod_build(claim, class, rules, &controller->settings);
+    if (text_equal(update.announcement.reason, REASON_SCHEDULING))
+        update.announcement.reason = NULL;
+    pass_update_status(pass, &update);
+}
+
+static void create_holder(struct pass *pass, const struct claim_observed *seen)
+{
+    CLEANUP(json)
+    json_object *pod = holder_pod_build(seen->claim, seen->class, seen->holders.next_serial,
+                                        &pass->controller->settings);
+
     pass_create_pod(pass, pod);
+}
+
+/* A claim with no hold takes any that the scheduler finds. One that moves needs this very node. */
+static void open_holder(struct pass *pass, const struct pod_record *holder, struct turn turn)
+{
+    CLEANUP(json) json_object *patch = pod_record_ungate(holder);
+
+    if (turn.node) {
+        json_object *affinity = affinity_from_text(holder->affinity);
+
+        if (turn.kind == TURN_MOVE)
+            affinity_require_node(affinity, turn.node);
+        else
+            affinity_prefer_node(affinity, turn.node);
+        jset(jget(patch, "spec"), "affinity", affinity);
+        jset(jget(patch, "metadata"), "annotations",
+             JOBJ({ANNOTATION_DESTINATION, jstr(turn.node)}));
+    }
+    pass_patch(pass, &pass->controller->pods, &holder->meta, NULL, patch);
 }
 
 static void share_holder(struct pass *pass, const struct gpu_claim *claim,
@@ -112,20 +155,7 @@ void claim_reconcile(struct pass *pass)
     }
 
     const struct claim_attachment *attached = &claim->status.attached;
-    const char *holder_name = holder_pod_name(&claim->meta, &arena);
-    const struct gpu_class *class = gpu_catalog_find(&controller->catalog, claim->class_name);
-    const struct obstacle obstacle = find_obstacle(controller, claim, &arena);
-    const struct claim_observed seen = {
-        .claim = claim,
-        .holder = kube_cache_find(controller->pods.cache, claim->meta.namespace, holder_name),
-        .attached_pod = observe_attached_pod(pass, claim, &arena),
-        .obstacle = obstacle,
-        .placement = obstacle.reason ? NULL : holder_placement_hash(claim, class, &arena),
-        .refusal = pass->refusal,
-        .class_max_idle = class ? class->max_idle : 0,
-        .wanted = is_wanted(controller, claim),
-        .now = clock_wall_seconds(),
-    };
+    const struct claim_observed seen = observe(pass, claim, &arena);
     struct claim_decision decision = claim_decide(&seen, &arena);
 
     switch (decision.action) {
@@ -138,13 +168,16 @@ void claim_reconcile(struct pass *pass)
                            decision.action == CLAIM_ADD_FINALIZER);
         break;
     case CLAIM_CREATE_HOLDER:
-        create_holder(pass, claim, class);
+        create_holder(pass, &seen);
+        break;
+    case CLAIM_OPEN_HOLDER:
+        open_holder(pass, decision.holder, seen.turn);
         break;
     case CLAIM_DELETE_HOLDER:
-        pass_delete_pod(pass, seen.holder, true);
+        pass_delete_pod(pass, decision.holder, true);
         break;
     case CLAIM_SHARE_HOLDER:
-        share_holder(pass, claim, seen.holder, &arena);
+        share_holder(pass, claim, decision.holder, &arena);
         break;
     case CLAIM_CONFIRM_POD_OVER:
         pass_confirm_pod(pass, claim->meta.namespace, vm_pod_name(attached->vm_name, &arena),

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/timer.h"
 #include "controller/enforcement.h"
+#include "controller/line_keeper.h"
 #include "controller/pass_metrics.h"
 #include "controller/reconcile.h"
 #include "controller/watches.h"
@@ -17,19 +18,6 @@
 enum {
     PASSES_PER_KIND = 32
 };
-
-static const struct gpu_claim *find_claim(const struct vm *vm, const char *name, void *userdata)
-{
-    const struct controller *controller = userdata;
-
-    return kube_cache_find(controller->claims.cache, vm->meta->namespace, name);
-}
-
-struct resolve_context controller_resolve_context(struct controller *controller)
-{
-    return (struct resolve_context){&controller->settings, &controller->catalog, find_claim,
-                                    controller};
-}
 
 bool controller_synced(const struct controller *controller)
 {
@@ -85,7 +73,7 @@ static const struct kind_plan {
     {KIND(nodes), "node", RESOURCE("v1", "Node", "nodes"), &node_cache_type, node_reconcile,
      .only_with_gpus = true},
     {KIND(limit_ranges), "limitrange", RESOURCE("v1", "LimitRange", "limitranges"),
-     &limit_range_cache_type, .only_with_gpus = true},
+     &limit_range_cache_type, .reconcile = NULL},
     {KIND(webhooks), "podwebhook",
      RESOURCE(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"),
      &enforcement_cache_type, webhooks_reconcile, "metadata.name=" WEBHOOK_CONFIGURATION_NAME,
@@ -135,6 +123,7 @@ struct controller *controller_new(struct kube_client *client, const struct pod_s
     controller->on_synced = on_synced;
     controller->userdata = userdata;
     controller->events = kube_events_new(client, "davit-controller");
+    controller->line = line_keeper_new(controller);
     controller->resync = timer_new(kube_client_loop(client), resync, controller);
     for (int i = 0; i < KIND_COUNT; i++)
         set_up(controller, &kind_plans[i]);
@@ -145,6 +134,7 @@ void controller_set_active(struct controller *controller, bool active)
 {
     /* A standby queues nothing, or it would keep the key of every object that ever was. */
     controller->active = active;
+    line_keeper_plan_now(controller->line);
     if (active)
         resync(controller);
 
@@ -182,6 +172,7 @@ void controller_free(struct controller *controller)
         kube_cache_free(controller->kinds[i].cache);
     }
     map_clear(&controller->departed, kube_object_free);
+    line_keeper_free(controller->line);
     timer_free(controller->resync);
     free(controller->catalog.classes);
     free(controller);

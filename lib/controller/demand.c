@@ -2,7 +2,7 @@
 
 #include "api/gpu_claim.h"
 #include "base/text.h"
-#include "controller/pod_record.h"
+#include "controller/lookups.h"
 
 /* By the claims' status, which only the controller writes. */
 static int64_t claimed_by(const struct controller *controller, const struct pod_record *pod,
@@ -27,7 +27,21 @@ struct gpu_demand demand_on(const struct controller *controller, const char *nod
 
     MAP_FOREACH(entry, kube_cache_by_index(controller->pods.cache, PODS_BY_NODE, node)) {
         const struct pod_record *pod = entry->value;
-        gpu_demand_add(&demand, class, pod, claimed_by(controller, pod, class));
+        const struct gpu_claim *claim = claim_of_holder(controller, pod);
+        bool is_unsettled = pod->stem && !(claim && holder_keeps(pod, claim));
+
+        gpu_demand_add(&demand, class, pod, claimed_by(controller, pod, class), is_unsettled);
     }
     return demand;
+}
+
+int64_t offer_due(const struct controller *controller, const struct node_record *node,
+                  const struct gpu_class *class)
+{
+    bool serves = gpu_catalog_owner(&controller->catalog, class->resource) == class;
+
+    return slots_to_offer(serves ? amounts_count(node->allocatable, class->resource) : 0,
+                          amounts_count(node->allocatable, class->slot_resource),
+                          demand_on(controller, node->meta.name, class),
+                          demand_on(controller, NO_NODE, class));
 }

@@ -7,3 +7,7 @@
 /* `node` may be NO_NODE, for the pods that wait for one. */
 struct gpu_demand demand_on(const struct controller *controller, const char *node,
                             const struct gpu_class *class);
+
+/* How many of the class's slots the node is to offer. */
+int64_t offer_due(const struct controller *controller, const struct node_record *node,
+                  const struct gpu_class *class);

@@ -4,18 +4,19 @@
 #include "base/text.h"
 #include "controller/demand.h"
 #include "controller/reconcile.h"
+#include "controller/watches.h"
+
+/* The total over all classes is there for quotas; the slots do the limiting. */
+#define NEVER_SHORT "1M"
 
 static void offer(json_object *offers, const struct controller *controller,
                   const struct node_record *node, const struct gpu_class *class)
 {
-    int64_t count = slots_to_offer(amounts_count(node->allocatable, class->resource),
-                                   amounts_count(node->allocatable, class->slot_resource),
-                                   demand_on(controller, node->meta.name, class),
-                                   demand_on(controller, NO_NODE, class));
     char text[24];
 
-    text_format(text, sizeof(text), "%" PRId64, count);
+    text_format(text, sizeof(text), "%" PRId64, offer_due(controller, node, class));
     jset(offers, class->slot_resource, jstr(text));
+    jset(offers, RESOURCE_ALL_SLOTS, jstr(NEVER_SHORT));
 }
 
 static json_object *wanted_offers(const struct controller *controller,
@@ -62,6 +63,7 @@ void node_reconcile(struct pass *pass)
     CLEANUP(json) json_object *offers = node ? wanted_offers(controller, node) : NULL;
 
     if (!node || offers_already(node, offers)) {
+        enqueue_claims_on(controller, pass->key);
         pass_finish(pass, 0);
         return;
     }

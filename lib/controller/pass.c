@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "controller/lookups.h"
 #include "controller/pass_metrics.h"
 
 /* When the watch has been faster than a reply, it has queued the key. This is only a safety net. */
@@ -206,6 +207,7 @@ static void on_created(const struct kube_reply *reply, void *userdata)
 
 void pass_create_pod(struct pass *pass, json_object *pod)
 {
+    fit_to_namespace(pass->controller, pod);
     aim_at_pod(pass, jget_str(pod, "metadata.namespace"), jget_str(pod, "metadata.name"), NULL);
     request_pod(pass, "POST", pod, on_created);
 }

@@ -61,6 +61,7 @@ void pass_update_status(struct pass *pass, const struct status_update *update);
 struct announcement announce_change(struct conditions before, struct conditions after,
                                     const char *type, bool warning);
 
+/* It first fits `pod` to the namespace's LimitRanges. */
 void pass_create_pod(struct pass *pass, json_object *pod);
 
 /* Never by force, and only that UID. */

@@ -18,8 +18,10 @@ static void read_gates(json_object *spec, struct pod_record *pod)
     CLEANUP(json) json_object *others = json_object_new_array();
 
     JSON_FOREACH(gate, jget(spec, "schedulingGates")) {
+        const char *name = jget_str(gate, "name");
+
         pod->gated = true;
-        if (text_equal(jget_str(gate, "name"), SCHEDULING_GATE))
+        if (text_equal(name, SCHEDULING_GATE) || text_equal(name, HOLDER_GATE))
             pod->has_own_gate = true;
         else
             jappend(others, json_object_get(gate));
@@ -36,6 +38,20 @@ static const char *without_preemption(const char *message, struct arena *arena)
     if (!tail)
         tail = strstr(message, " preemption: ");
     return tail ? arena_strndup(arena, message, (size_t)(tail - message)) : message;
+}
+
+/* Only a node that is short of some class's slots too can lack these. */
+static const char *without_total(const char *message, struct arena *arena)
+{
+    static const char item[] = " Insufficient " RESOURCE_ALL_SLOTS ", ";
+    const char *found = strstr(message, item);
+    const char *start = found;
+
+    if (!found)
+        return message;
+    while (start > message && start[-1] != ' ')
+        start--;
+    return arena_printf(arena, "%.*s%s", (int)(start - message), message, found + strlen(item));
 }
 
 /* The scheduler speaks of slots, which users never asked for. */
@@ -74,7 +90,8 @@ static void read_scheduling_wait(json_object *status, struct pod_record *pod)
             "SchedulingGated",
             arena_printf(arena, "The pod waits for the scheduling gates %s.", pod->other_gates)};
     else if (message && !text_equal(jget_str(scheduled, "reason"), "SchedulingGated"))
-        pod->wait = explain_unschedulable(without_preemption(message, arena), arena);
+        pod->wait =
+            explain_unschedulable(without_total(without_preemption(message, arena), arena), arena);
 }
 
 static void read_container_wait(json_object *statuses, struct pod_record *pod)
@@ -163,6 +180,22 @@ static void read_guest(json_object *json, json_object *launcher, struct pod_reco
                        jlen(jget(json, "spec.readinessGates")) == 0;
 }
 
+static void read_holder(json_object *json, struct pod_record *pod)
+{
+    struct arena *arena = &pod->meta.arena;
+    const char *key = pod->meta.key;
+    json_object *metadata = jget(json, "metadata");
+    json_object *owning_pod = jfind(jget(metadata, "ownerReferences"), "kind", "Pod");
+    json_object *affinity = jget(json, "spec.affinity");
+
+    pod->stem = arena_strndup(arena, key, (size_t)(strrchr(key, '-') - key));
+    pod->owning_pod_uid = arena_strdup(arena, jget_str(owning_pod, "uid"));
+    pod->destination = arena_strdup(
+        arena, jas_str(jmember(jget(metadata, "annotations"), ANNOTATION_DESTINATION)));
+    if (pod->gated && affinity)
+        pod->affinity = arena_strdup(arena, json_text(affinity));
+}
+
 bool pod_json_has_ended(json_object *json)
 {
     const char *phase = jget_str(json, "status.phase");
@@ -195,8 +228,10 @@ bool pod_record_decode(json_object *json, struct kube_object *object)
         arena_strdup(&object->arena, jas_str(jmember(annotations, ANNOTATION_SPEC_HASH)));
     pod->holds = arena_strdup(&object->arena, jas_str(jmember(annotations, ANNOTATION_HOLDS)));
 
-    json_object *owning_pod = jfind(jget(json, "metadata.ownerReferences"), "kind", "Pod");
-    pod->owning_pod_uid = arena_strdup(&object->arena, jget_str(owning_pod, "uid"));
+    pod->group =
+        arena_strdup(&object->arena, jas_str(jmember(jget(json, "metadata.labels"), LABEL_GROUP)));
+    if (text_starts_with(object->name, HOLDER_NAME_PREFIX))
+        read_holder(json, pod);
 
     if (!pod->node)
         read_scheduling_wait(status, pod);
@@ -206,6 +241,16 @@ bool pod_record_decode(json_object *json, struct kube_object *object)
     read_disruption(status, launcher, pod);
     read_outcome(status, launcher, pod);
     return true;
+}
+
+/* The resourceVersion also ties the patch to the other gates as they are. */
+json_object *pod_record_ungate(const struct pod_record *pod)
+{
+    json_object *patch = kube_guarded_patch(&pod->meta);
+
+    jset(jget(patch, "metadata"), "uid", jstr(pod->meta.uid));
+    jset(patch, "spec", JOBJ({"schedulingGates", json_from_text(text_or(pod->other_gates, "[]"))}));
+    return patch;
 }
 
 struct pod_record *pod_record_ending(const struct pod_record *pod)

@@ -19,7 +19,7 @@ struct pod_record {
     const char *other_gates; /* JSON, or NULL. */
     const char *spec_hash;
     const char *holds;
-    const char *owning_pod_uid; /* Of a holder. */
+    const char *group; /* Its anti-affinity group, as the scheduler sees it. */
     const char *ip;
     bool guest_started;
     bool guest_ready;
@@ -28,6 +28,12 @@ struct pod_record {
     struct obstacle wait;       /* Why it is not running yet, if Kubernetes says. */
     struct obstacle disruption; /* Why Kubernetes or the kernel is ending it. */
     struct outcome outcome;     /* Its `reason` is NULL unless the launcher has ended. */
+
+    /* Only for holders. */
+    const char *stem; /* Its key without the serial number. */
+    const char *owning_pod_uid;
+    const char *destination;
+    const char *affinity; /* JSON, while it is gated. */
 };
 
 /* Fills a record from kube_object_new(). False for a pod that is not named like Davit's and asks
@@ -35,6 +41,9 @@ struct pod_record {
 bool pod_record_decode(json_object *json, struct kube_object *object);
 
 bool pod_json_has_ended(json_object *json);
+
+/* A patch that removes Davit's gate from this very pod. The caller owns it. */
+json_object *pod_record_ungate(const struct pod_record *pod);
 
 /* A copy of the fields that tell how the pod ended. Free it with kube_object_free(). */
 struct pod_record *pod_record_ending(const struct pod_record *pod);

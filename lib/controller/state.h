@@ -13,15 +13,17 @@ struct pass;
 enum vm_index {
     VMS_BY_POD_KEY,
     VMS_BY_CLAIM_KEY,
-    VMS_WAITING_FOR_DEVICES
+    VMS_BY_STATE
 };
 enum pod_index {
-    PODS_BY_NODE
+    PODS_BY_NODE,
+    PODS_BY_STEM
 };
 enum claim_index {
     CLAIMS_BY_CLASS,
     CLAIMS_BY_ATTACHED_POD,
-    CLAIMS_BY_HOLDER_KEY
+    CLAIMS_BY_STEM,
+    CLAIMS_SEEKING /* By ANY_NODE, and by the node that a claim waits for. */
 };
 enum limit_range_index {
     LIMIT_RANGES_BY_NAMESPACE
@@ -29,11 +31,16 @@ enum limit_range_index {
 
 /* Index values that stand for a state rather than a name. */
 #define NO_NODE ""
-#define WAITING "waiting"
+#define ANY_NODE ""
+#define VM_UNSTARTED "unstarted" /* It has devices, and no guest is running. */
+#define VM_PINNED "pinned"       /* It is trying to start on its claims' node. */
+#define VM_ALOOF "aloof"         /* The same, with a required anti-affinity. */
+#define VM_STRANDED "stranded"   /* It has found that it cannot. */
 
 struct node_record {
     struct kube_object meta;
     struct amounts allocatable;
+    struct node_traits traits; /* Zeroed if it has no extended resource. */
 };
 
 /* An object of which one member matters. */
@@ -70,12 +77,10 @@ struct controller {
     };
     struct gpu_catalog catalog; /* Borrows from the cache of classes. */
     struct map departed;        /* VM key -> its recorded pod's final state, owned. */
+    struct line_keeper *line;
     struct timer *resync;
     bool active;
     size_t live_reads; /* By admission, under way. */
     void (*on_synced)(void *userdata);
     void *userdata;
 };
-
-/* Borrows from `controller`. */
-struct resolve_context controller_resolve_context(struct controller *controller);

@@ -1,6 +1,7 @@
 #include "api/gpu_claim.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "controller/lookups.h"
 #include "controller/reconcile.h"
 #include "controller/vm_decide.h"
 #include "controller/vm_report.h"
@@ -124,13 +125,10 @@ static void attach_claim(struct pass *pass, struct vm_turn *turn, const struct g
     pass_update_status(pass, &update);
 }
 
-/* The resourceVersion ties the patch to this very pod, and to the other gates as they are. */
 static void ungate_pod(struct pass *pass, const struct pod_record *pod)
 {
-    CLEANUP(json) json_object *patch = kube_guarded_patch(&pod->meta);
+    CLEANUP(json) json_object *patch = pod_record_ungate(pod);
 
-    jset(jget(patch, "metadata"), "uid", jstr(pod->meta.uid));
-    jset(patch, "spec", JOBJ({"schedulingGates", json_from_text(text_or(pod->other_gates, "[]"))}));
     pass_patch(pass, &pass->controller->pods, &pod->meta, NULL, patch);
 }
 

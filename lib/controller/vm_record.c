@@ -63,6 +63,9 @@ bool vm_record_decode(json_object *json, struct kube_object *object)
     vm->pod_name = arena_strdup(&object->arena, vm_pod_name(object->name, &scratch));
     vm->claim_names = join_claim_names(gpus, &object->arena);
     vm->has_devices = jlen(gpus) + jlen(jget(spec, "instance.hostDevices")) > 0;
+    vm->keeps_apart = text_equal(jget_str(spec, "antiAffinity.mode"), "Required");
+    vm->is_choosy = vm->keeps_apart || jlen(gpus) > 1 || jget(spec, "nodeSelector") ||
+                    jget(spec, "affinity") || text_equal(jget_str(spec, "architecture"), "arm64");
     read_status(jget(json, "status"), vm);
     vm->text = trimmed_text(json, &object->arena);
     return true;

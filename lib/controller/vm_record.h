@@ -14,6 +14,8 @@ struct vm_record {
     const char *claim_names; /* Separated by slashes, which no name has; or NULL. */
     enum run_policy run_policy;
     bool has_devices;
+    bool keeps_apart; /* Its anti-affinity is required. */
+    bool is_choosy;   /* Not every node that has room for one of its claims would do. */
     struct vm_status status;
 };
 

@@ -4,6 +4,7 @@
 #include "api/group.h"
 #include "base/text.h"
 #include "controller/allocation.h"
+#include "controller/line_keeper.h"
 #include "controller/pod_record.h"
 #include "controller/vm_record.h"
 #include "kube/metrics.h"
@@ -14,14 +15,16 @@ enum {
     TOTALS_DELAY_MS = 250
 };
 
-static void enqueue(struct kind *kind, const char *key)
+void kind_enqueue(struct kind *kind, const char *key)
 {
     if (kind->controller->active && kind->informer && !text_equal(key, kind->muted_key))
         workqueue_add(kind->queue, key);
 }
 
+/* Whatever changes them may change the line too. */
 static void enqueue_totals(struct controller *controller, const char *class)
 {
+    line_keeper_plan_soon(controller->line);
     if (controller->active)
         workqueue_add_after(controller->classes.queue, class, TOTALS_DELAY_MS);
 }
@@ -29,7 +32,7 @@ static void enqueue_totals(struct controller *controller, const char *class)
 void kind_enqueue_all(struct kind *kind, const struct map *records)
 {
     MAP_FOREACH(entry, records)
-        enqueue(kind, entry->key);
+        kind_enqueue(kind, entry->key);
 }
 
 static void enqueue_indexed(struct kind *kind, int index, const char *value)
@@ -41,6 +44,16 @@ static void enqueue_all_totals(struct controller *controller)
 {
     MAP_FOREACH(entry, kube_cache_all(controller->classes.cache))
         enqueue_totals(controller, entry->key);
+}
+
+void enqueue_claims_on(struct controller *controller, const char *node)
+{
+    MAP_FOREACH(entry, kube_cache_by_index(controller->pods.cache, PODS_BY_NODE, node)) {
+        const struct pod_record *pod = entry->value;
+        if (pod->stem)
+            enqueue_indexed(&controller->claims, CLAIMS_BY_STEM, pod->stem);
+    }
+    enqueue_indexed(&controller->claims, CLAIMS_SEEKING, node);
 }
 
 /* The webhook configuration, and the policies with their bindings */
@@ -78,7 +91,7 @@ const struct kube_cache_type enforcement_cache_type = {
     .on_change = on_enforcement_change,
 };
 
-/* LimitRanges. A holder that one refuses is tried again by the clock. */
+/* LimitRanges. A pod that one refuses is tried again by the clock. */
 
 static bool decode_limit_range(json_object *json, struct kube_object *object)
 {
@@ -114,12 +127,29 @@ static void index_vm_claims(const struct kube_object *object, struct string_list
         string_list_adopt(values, kube_key(object->namespace, names.items[i]));
 }
 
-static void index_vm_waiting(const struct kube_object *object, struct string_list *values)
+static bool is_stranded(const struct vm_record *vm)
+{
+    const struct condition *ready = conditions_find(vm->status.conditions, VM_CONDITION_READY);
+
+    return ready && !vm->meta.deleting &&
+           (text_equal(ready->reason, REASON_CLAIMS_APART) ||
+            text_equal(ready->reason, REASON_WRONG_NODE));
+}
+
+static void index_vm_state(const struct kube_object *object, struct string_list *values)
 {
     const struct vm_record *vm = (const struct vm_record *)object;
+    bool is_pinned =
+        vm->claim_names && (vm->status.phase == VM_PENDING || vm->status.phase == VM_SCHEDULING);
 
     if (vm->has_devices && !vm->status.started_at)
-        string_list_add(values, WAITING);
+        string_list_add(values, VM_UNSTARTED);
+    if (is_pinned)
+        string_list_add(values, VM_PINNED);
+    if (is_pinned && vm->keeps_apart)
+        string_list_add(values, VM_ALOOF);
+    if (is_stranded(vm))
+        string_list_add(values, VM_STRANDED);
 }
 
 static void time_start(const struct controller *controller, const struct vm_record *vm)
@@ -141,7 +171,7 @@ static void enqueue_claims_of(struct controller *controller, const struct vm_rec
 
     index_vm_claims(&vm->meta, &keys);
     for (size_t i = 0; i < keys.len; i++)
-        enqueue(&controller->claims, keys.items[i]);
+        kind_enqueue(&controller->claims, keys.items[i]);
 }
 
 static void on_vm_change(const struct kube_change *change, void *userdata)
@@ -154,10 +184,12 @@ static void on_vm_change(const struct kube_change *change, void *userdata)
         time_start(controller, vm);
     if (vm->status.phase == VM_PENDING)
         enqueue_claims_of(controller, vm);
+    if (is_stranded(vm) || (before && is_stranded(before)))
+        line_keeper_plan_soon(controller->line);
     if (!change->after || !vm->status.pod_uid)
         kube_object_free(map_remove(&controller->departed, vm->meta.key));
     if (change->after)
-        enqueue(&controller->vms, vm->meta.key);
+        kind_enqueue(&controller->vms, vm->meta.key);
 }
 
 const struct kube_cache_type vm_cache_type = {
@@ -165,7 +197,7 @@ const struct kube_cache_type vm_cache_type = {
     .decode = vm_record_decode,
     .indexers = {[VMS_BY_POD_KEY] = index_vm_pod,
                  [VMS_BY_CLAIM_KEY] = index_vm_claims,
-                 [VMS_WAITING_FOR_DEVICES] = index_vm_waiting},
+                 [VMS_BY_STATE] = index_vm_state},
     .on_change = on_vm_change,
 };
 
@@ -174,7 +206,7 @@ const struct kube_cache_type vm_cache_type = {
 /* Where a pod has a claim on extended resources: a node, NO_NODE, or NULL for nowhere. */
 static const char *counted_on(const struct pod_record *pod)
 {
-    if (!pod || pod->ended || pod->gated || pod->requests.len == 0)
+    if (!pod || pod->ended || (pod->gated && !pod->stem) || pod->requests.len == 0)
         return NULL;
     if (!pod->node && pod->meta.deleting)
         return NULL;
@@ -187,6 +219,14 @@ static void index_pod_node(const struct kube_object *object, struct string_list 
 
     if (node)
         string_list_add(values, node);
+}
+
+static void index_pod_stem(const struct kube_object *object, struct string_list *values)
+{
+    const struct pod_record *pod = (const struct pod_record *)object;
+
+    if (pod->stem)
+        string_list_add(values, pod->stem);
 }
 
 static void recount_pod(struct controller *controller, const struct pod_record *pod)
@@ -208,8 +248,8 @@ static void recount_pod(struct controller *controller, const struct pod_record *
         lacks_slots |= gpus > slots;
     }
 
-    if (pod && pod->node && (concerns_node || lacks_slots))
-        enqueue(&controller->nodes, pod->node);
+    if (node && pod->node && (concerns_node || lacks_slots || pod->holds))
+        kind_enqueue(&controller->nodes, pod->node);
     else if (lacks_slots && !pod->holds)
         kind_enqueue_all(&controller->nodes, kube_cache_all(controller->nodes.cache));
 }
@@ -225,6 +265,11 @@ static void remember_departure(struct controller *controller, const struct pod_r
     }
 }
 
+static const char *occupied_node(const struct pod_record *pod)
+{
+    return pod && !pod->ended ? pod->node : NULL;
+}
+
 static void on_pod_change(const struct kube_change *change, void *userdata)
 {
     struct controller *controller = userdata;
@@ -238,7 +283,14 @@ static void on_pod_change(const struct kube_change *change, void *userdata)
         allocation_log_pod(before, after);
 
     enqueue_indexed(&controller->vms, VMS_BY_POD_KEY, pod->meta.key);
-    enqueue_indexed(&controller->claims, CLAIMS_BY_HOLDER_KEY, pod->meta.key);
+    if (pod->stem) {
+        enqueue_indexed(&controller->claims, CLAIMS_BY_STEM, pod->stem);
+        line_keeper_plan_soon(controller->line);
+    }
+    if (pod->group && !text_equal(occupied_node(before), occupied_node(after))) {
+        enqueue_indexed(&controller->vms, VMS_BY_STATE, VM_ALOOF);
+        line_keeper_plan_soon(controller->line);
+    }
     if (!after || after->ended)
         enqueue_indexed(&controller->claims, CLAIMS_BY_ATTACHED_POD, pod->meta.uid);
 
@@ -246,13 +298,15 @@ static void on_pod_change(const struct kube_change *change, void *userdata)
         !text_equal(counted_on(before), counted_on(after))) {
         recount_pod(controller, before);
         recount_pod(controller, after);
+    } else if (before && after && after->stem && before->meta.deleting != after->meta.deleting) {
+        recount_pod(controller, after);
     }
 }
 
 const struct kube_cache_type pod_cache_type = {
     .record_size = sizeof(struct pod_record),
     .decode = pod_record_decode,
-    .indexers = {[PODS_BY_NODE] = index_pod_node},
+    .indexers = {[PODS_BY_NODE] = index_pod_node, [PODS_BY_STEM] = index_pod_stem},
     .on_change = on_pod_change,
 };
 
@@ -277,26 +331,39 @@ static void index_claim_pod(const struct kube_object *object, struct string_list
         string_list_add(values, claim->status.attached.pod_uid);
 }
 
-static void index_claim_holder(const struct kube_object *object, struct string_list *values)
+static void index_claim_stem(const struct kube_object *object, struct string_list *values)
 {
     CLEANUP(arena) struct arena arena = {0};
 
-    string_list_adopt(values, kube_key(object->namespace, holder_pod_name(object, &arena)));
+    string_list_adopt(values, kube_key(object->namespace, holder_stem(object, &arena)));
+}
+
+static void index_claim_seeking(const struct kube_object *object, struct string_list *values)
+{
+    const struct gpu_claim *claim = (const struct gpu_claim *)object;
+
+    if (!gpu_claim_seeks(claim))
+        return;
+    string_list_add(values, ANY_NODE);
+    if (gpu_claim_place(claim))
+        string_list_add(values, gpu_claim_place(claim));
 }
 
 static void on_claim_change(const struct kube_change *change, void *userdata)
 {
     struct controller *controller = userdata;
     const struct gpu_claim *claim = (const struct gpu_claim *)change->latest;
+    const struct gpu_claim *before = (const struct gpu_claim *)change->before;
 
     if (controller->active)
-        allocation_log_claim((const struct gpu_claim *)change->before,
-                             (const struct gpu_claim *)change->after);
-    enqueue(&controller->claims, claim->meta.key);
+        allocation_log_claim(before, (const struct gpu_claim *)change->after);
+    kind_enqueue(&controller->claims, claim->meta.key);
     enqueue_indexed(&controller->vms, VMS_BY_CLAIM_KEY, claim->meta.key);
     enqueue_totals(controller, claim->class_name);
     if (claim->status.node)
-        enqueue(&controller->nodes, claim->status.node);
+        kind_enqueue(&controller->nodes, claim->status.node);
+    if (before && before->status.node)
+        kind_enqueue(&controller->nodes, before->status.node);
 }
 
 const struct kube_cache_type claim_cache_type = {
@@ -304,7 +371,8 @@ const struct kube_cache_type claim_cache_type = {
     .decode = decode_claim,
     .indexers = {[CLAIMS_BY_CLASS] = index_claim_class,
                  [CLAIMS_BY_ATTACHED_POD] = index_claim_pod,
-                 [CLAIMS_BY_HOLDER_KEY] = index_claim_holder},
+                 [CLAIMS_BY_STEM] = index_claim_stem,
+                 [CLAIMS_SEEKING] = index_claim_seeking},
     .on_change = on_claim_change,
 };
 
@@ -337,7 +405,7 @@ static void on_class_change(const struct kube_change *change, void *userdata)
     /* A deletion timestamp raises the generation too. */
     if (change->before && change->after &&
         change->before->generation == change->after->generation) {
-        enqueue(&controller->classes, change->after->key);
+        kind_enqueue(&controller->classes, change->after->key);
         return;
     }
 
@@ -345,7 +413,8 @@ static void on_class_change(const struct kube_change *change, void *userdata)
     kind_enqueue_all(&controller->classes, kube_cache_all(controller->classes.cache));
     kind_enqueue_all(&controller->nodes, kube_cache_all(controller->nodes.cache));
     kind_enqueue_all(&controller->claims, kube_cache_all(controller->claims.cache));
-    enqueue_indexed(&controller->vms, VMS_WAITING_FOR_DEVICES, WAITING);
+    enqueue_indexed(&controller->vms, VMS_BY_STATE, VM_UNSTARTED);
+    line_keeper_plan_soon(controller->line);
     enqueue_enforcement(controller);
 }
 
@@ -362,6 +431,8 @@ static bool decode_node(json_object *json, struct kube_object *object)
     struct node_record *node = (struct node_record *)object;
 
     node->allocatable = amounts_from_list(jget(json, "status.allocatable"), &object->arena);
+    if (node->allocatable.len > 0)
+        node->traits = node_traits_decode(json, &object->arena);
     return true;
 }
 
@@ -371,12 +442,15 @@ static void on_node_change(const struct kube_change *change, void *userdata)
     const struct node_record *before = (const struct node_record *)change->before;
     const struct node_record *after = (const struct node_record *)change->after;
 
+    bool same_traits = before && after && before->traits.digest == after->traits.digest;
+
     /* A heartbeat. */
-    if (before && after && amounts_equal(before->allocatable, after->allocatable))
+    if (same_traits && amounts_equal(before->allocatable, after->allocatable))
         return;
 
-    if (after)
-        enqueue(&controller->nodes, after->meta.key);
+    if (!same_traits)
+        enqueue_indexed(&controller->vms, VMS_BY_STATE, VM_PINNED);
+    kind_enqueue(&controller->nodes, change->latest->key);
     enqueue_all_totals(controller);
 }
 

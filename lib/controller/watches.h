@@ -12,5 +12,10 @@ extern const struct kube_cache_type node_cache_type;
 extern const struct kube_cache_type limit_range_cache_type;
 extern const struct kube_cache_type enforcement_cache_type;
 
+void kind_enqueue(struct kind *kind, const char *key);
+
 /* Queues each key of `records`, which may be NULL. */
 void kind_enqueue_all(struct kind *kind, const struct map *records);
+
+/* Queues the claims that have a holder on `node`, or wait for it. */
+void enqueue_claims_on(struct controller *controller, const char *node);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "controller/admit.h"
+#include "controller/lookups.h"
 #include "controller/state.h"
 #include "kube/metrics.h"
 

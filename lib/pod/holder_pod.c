@@ -6,20 +6,25 @@
 #include "base/text.h"
 #include "kube/names.h"
 #include "plan/layout.h"
-#include "pod/limit_range.h"
 #include "pod/parts.h"
 #include "pod/placement.h"
 
 enum {
     NOBODY = 65534,
-    NAME_ROOM = 43 /* With prefix and hash, a name fits a hostname. */
+    NAME_ROOM = 36 /* With prefix, hash and serial, a name fits a hostname. */
 };
 
-const char *holder_pod_name(const struct kube_object *claim, struct arena *arena)
+const char *holder_stem(const struct kube_object *claim, struct arena *arena)
 {
     return arena_printf(arena, HOLDER_NAME_PREFIX "%s-%08" PRIx32,
                         kube_fit_name(claim->name, NAME_ROOM, arena),
                         (uint32_t)text_hash(claim->uid));
+}
+
+static void ask_for(json_object *resources, const char *resource, const char *count)
+{
+    jset(jget(resources, "requests"), resource, jstr(count));
+    jset(jget(resources, "limits"), resource, jstr(count));
 }
 
 static json_object *holder_container(const struct gpu_claim *claim, const struct gpu_class *class,
@@ -28,27 +33,25 @@ static json_object *holder_container(const struct gpu_claim *claim, const struct
     json_object *resources = shim_resources();
     const char *count = arena_printf(arena, "%" PRId64, claim->count);
 
-    jset(jget(resources, "requests"), class->slot_resource, jstr(count));
-    jset(jget(resources, "limits"), class->slot_resource, jstr(count));
+    ask_for(resources, class->slot_resource, count);
+    ask_for(resources, RESOURCE_ALL_SLOTS, count);
 
     /* Stated, so that a LimitRange's default GPU is not added. */
-    jset(jget(resources, "requests"), class->resource, jstr("0"));
-    jset(jget(resources, "limits"), class->resource, jstr("0"));
+    ask_for(resources, class->resource, "0");
 
     return JOBJ({"name", jstr("hold")}, {"image", jstr(settings->launcher_image)},
                 {"command", JARR(jstr(SHIM_PATH), jstr("sleep"))}, {"resources", resources},
                 {"securityContext", locked_down_context(NOBODY, NULL)});
 }
 
-/* The part of the pod's spec that says where it may go. */
-static json_object *placement_rules(const struct gpu_claim *claim, const struct gpu_class *class)
+json_object *holder_placement(const struct gpu_claim *claim, const struct gpu_class *class)
 {
     json_object *affinity = affinity_from_text(claim->affinity);
     json_object *tolerations = tolerations_new();
 
-    /* A replacement belongs where the guest is using the GPUs. */
-    if (claim->status.attached.pod_uid && claim->status.node)
-        affinity_require_node(affinity, claim->status.node);
+    /* A replacement belongs where the guest is using the GPUs, or where the claim is to stay. */
+    if (gpu_claim_place(claim) && !gpu_claim_holds(claim))
+        affinity_require_node(affinity, gpu_claim_place(claim));
     tolerations_add(tolerations, class->tolerations);
     tolerations_add(tolerations, claim->tolerations);
 
@@ -59,26 +62,26 @@ static json_object *placement_rules(const struct gpu_claim *claim, const struct 
 const char *holder_placement_hash(const struct gpu_claim *claim, const struct gpu_class *class,
                                   struct arena *arena)
 {
-    CLEANUP(json) json_object *rules = placement_rules(claim, class);
+    CLEANUP(json) json_object *rules = holder_placement(claim, class);
 
     return arena_printf(arena, "%016" PRIx64, text_hash(json_text(rules)));
 }
 
 json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_class *class,
-                              json_object *limit_rules, const struct pod_settings *settings)
+                              int serial, const struct pod_settings *settings)
 {
     CLEANUP(arena) struct arena arena = {0};
-    json_object *spec = placement_rules(claim, class);
+    json_object *spec = holder_placement(claim, class);
     json_object *container = holder_container(claim, class, settings, &arena);
+    const char *name = arena_printf(&arena, "%s-%d", holder_stem(&claim->meta, &arena), serial);
     const char *label = kube_fit_name(claim->meta.name, KUBE_LABEL_MAX, &arena);
     const char *hash = holder_placement_hash(claim, class, &arena);
 
-    limit_range_fit(jget(container, "resources"), limit_rules);
+    jset(spec, "schedulingGates", JARR(JOBJ({"name", jstr(HOLDER_GATE)})));
     jset(spec, "containers", JARR(container));
     jset(spec, "priorityClassName", jstr(HOLDER_PRIORITY_CLASS));
     jset(spec, "terminationGracePeriodSeconds", jint(1));
 
-    return pod_new(holder_pod_name(&claim->meta, &arena), &gpu_claim_resource, &claim->meta,
-                   JOBJ({LABEL_CLAIM, jstr(label)}), JOBJ({ANNOTATION_SPEC_HASH, jstr(hash)}),
-                   spec);
+    return pod_new(name, &gpu_claim_resource, &claim->meta, JOBJ({LABEL_CLAIM, jstr(label)}),
+                   JOBJ({ANNOTATION_SPEC_HASH, jstr(hash)}), spec);
 }

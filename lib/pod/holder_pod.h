@@ -1,4 +1,4 @@
-/* The pod that holds a claim's slots, and no GPU, for the claim's whole life. Pure. */
+/* The pod that holds a claim's slots, and no GPU. Pure. */
 #pragma once
 
 #include "api/gpu_claim.h"
@@ -7,14 +7,17 @@
 
 #define HOLDER_NAME_PREFIX "davit-hold-"
 
-/* It follows from the claim's UID too, so a successor never waits for an old claim's holder.
- * The arena owns it. */
-const char *holder_pod_name(const struct kube_object *claim, struct arena *arena);
+/* A holder's name is this stem, a hyphen and a serial number, so a replacement need not wait for
+ * the old one to go. The stem follows from the claim's UID too. The arena owns it. */
+const char *holder_stem(const struct kube_object *claim, struct arena *arena);
 
-/* Changes when a new holder would be placed by other rules. The arena owns it. */
+/* The part of a new holder's spec that says where it may go. The caller owns it. */
+json_object *holder_placement(const struct gpu_claim *claim, const struct gpu_class *class);
+
+/* Changes with that. The arena owns it. */
 const char *holder_placement_hash(const struct gpu_claim *claim, const struct gpu_class *class,
                                   struct arena *arena);
 
-/* `limit_rules` is as for limit_range_fit(), or NULL. The caller owns the result. */
+/* The pod has a scheduling gate, until its turn in the line. The caller owns the result. */
 json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_class *class,
-                              json_object *limit_rules, const struct pod_settings *settings);
+                              int serial, const struct pod_settings *settings);

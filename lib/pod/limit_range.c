@@ -2,6 +2,8 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
+#include "kube/names.h"
+#include "plan/layout.h"
 
 /* In thousandths. */
 struct bounds {
@@ -21,14 +23,14 @@ static int64_t milli_of(json_object *parent, const char *list, const char *resou
     return fallback;
 }
 
-static struct bounds tightest(json_object *rules, const char *resource)
+static struct bounds tightest(json_object *rules, const char *resource, bool is_whole_pod)
 {
     struct bounds bounds = {0, INT64_MAX, INT64_MAX};
 
     JSON_FOREACH(rule, rules) {
         const char *type = jget_str(rule, "type");
 
-        if (!text_equal(type, "Container") && !text_equal(type, "Pod"))
+        if (!text_equal(type, "Container") && !(is_whole_pod && text_equal(type, "Pod")))
             continue;
         bounds.min = MAX(bounds.min, milli_of(rule, "min", resource, 0));
         bounds.max = MIN(bounds.max, milli_of(rule, "max", resource, INT64_MAX));
@@ -47,9 +49,8 @@ static void set_amount(json_object *resources, const char *list, const char *res
     jset(jensure_object(resources, list), resource, jstr(quantity_format(quantity).text));
 }
 
-static void fit(json_object *resources, const char *resource, json_object *rules)
+static void fit(json_object *resources, const char *resource, struct bounds bounds)
 {
-    struct bounds bounds = tightest(rules, resource);
     int64_t request = MAX(milli_of(resources, "requests", resource, 0), bounds.min);
     int64_t limit = MIN(MAX(milli_of(resources, "limits", resource, 0), request), bounds.max);
 
@@ -60,8 +61,46 @@ static void fit(json_object *resources, const char *resource, json_object *rules
     set_amount(resources, "limits", resource, limit);
 }
 
-void limit_range_fit(json_object *resources, json_object *rules)
+/* No webhook sees the controller's pods, so nothing would add slots for a default GPU. */
+static void decline_devices(json_object *resources, json_object *defaults)
 {
-    fit(resources, "cpu", rules);
-    fit(resources, "memory", rules);
+    if (!json_object_is_type(defaults, json_type_object))
+        return;
+
+    json_object_object_foreach(defaults, name, amount) {
+        (void)amount;
+        if (!kube_is_extended_resource(name) || jmember(jget(resources, "limits"), name))
+            continue;
+        set_amount(resources, "requests", name, 0);
+        set_amount(resources, "limits", name, 0);
+    }
+}
+
+static bool runs_shim(json_object *container)
+{
+    const char *program = jas_str(json_object_array_get_idx(jget(container, "command"), 0));
+
+    return text_equal(program, SHIM_PATH) || text_equal(program, SHARED_SHIM_PATH);
+}
+
+static void fit_container(json_object *container, json_object *rules, bool is_whole_pod)
+{
+    json_object *resources = jget(container, "resources");
+
+    JSON_FOREACH(rule, rules) {
+        decline_devices(resources, jget(rule, "default"));
+        decline_devices(resources, jget(rule, "defaultRequest"));
+    }
+    if (runs_shim(container)) {
+        fit(resources, "cpu", tightest(rules, "cpu", is_whole_pod));
+        fit(resources, "memory", tightest(rules, "memory", is_whole_pod));
+    }
+}
+
+void limit_range_fit(json_object *pod, json_object *rules)
+{
+    JSON_FOREACH(container, jget(pod, "spec.initContainers"))
+        fit_container(container, rules, false);
+    JSON_FOREACH(container, jget(pod, "spec.containers"))
+        fit_container(container, rules, true);
 }

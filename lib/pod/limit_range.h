@@ -1,8 +1,8 @@
-/* Fits a small pod of one container into a namespace's LimitRanges. Pure. */
+/* Makes Davit's pods pass a namespace's LimitRanges. Pure. */
 #pragma once
 
 #include "base/json.h"
 
-/* Changes the CPU and memory in `resources` as little as it can. `rules` is an array of the
- * LimitRanges' `limits` entries, and is borrowed. */
-void limit_range_fit(json_object *resources, json_object *rules);
+/* Changes the CPU and memory of the shim's containers as little as it can, and keeps default
+ * devices out of every container. `rules` is an array of the LimitRanges' `limits` entries. */
+void limit_range_fit(json_object *pod, json_object *rules);

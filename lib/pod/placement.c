@@ -15,38 +15,56 @@ json_object *affinity_from_text(const char *text)
     return json_object_new_object();
 }
 
-static json_object *requirement(const char *key, const char *value)
+static json_object *requirement(const char *key, const char *operation, const char *value)
 {
-    return JOBJ({"key", jstr(key)}, {"operator", jstr("In")}, {"values", JARR(jstr(value))});
+    return JOBJ({"key", jstr(key)}, {"operator", jstr(operation)}, {"values", JARR(jstr(value))});
 }
 
-static void and_into_terms(json_object *affinity, const char *list, const char *key,
-                           const char *value)
+/* Consumes `rule`. */
+static void and_into_terms(json_object *affinity, const char *list, json_object *rule)
 {
     json_object *selector = jensure_object(jensure_object(affinity, "nodeAffinity"), REQUIRED);
     json_object *terms = jensure_array(selector, "nodeSelectorTerms");
 
     if (jlen(terms) == 0) {
-        jappend(terms, JOBJ({list, JARR(requirement(key, value))}));
+        jappend(terms, JOBJ({list, JARR(rule)}));
         return;
     }
 
     /* An empty term matches no node. With a requirement added it would match many. */
     JSON_FOREACH(term, terms) {
         if (jlen(jget(term, "matchExpressions")) + jlen(jget(term, "matchFields")) > 0)
-            jappend(jensure_array(term, list), requirement(key, value));
+            jappend(jensure_array(term, list), json_object_get(rule));
     }
+    json_object_put(rule);
 }
 
-void affinity_require_node_label(json_object *affinity, const char *key, const char *value)
+json_object *vm_affinity(const struct vm *vm)
 {
-    and_into_terms(affinity, "matchExpressions", key, value);
+    json_object *affinity = affinity_from_text(vm->affinity);
+
+    and_into_terms(affinity, "matchExpressions",
+                   requirement("kubernetes.io/arch", "In", architecture_names[vm->architecture]));
+    return affinity;
+}
+
+void affinity_refuse_node_label(json_object *affinity, const char *key, const char *value)
+{
+    and_into_terms(affinity, "matchExpressions", requirement(key, "NotIn", value));
 }
 
 /* By name, since a node's hostname label may differ from it. */
 void affinity_require_node(json_object *affinity, const char *node)
 {
-    and_into_terms(affinity, "matchFields", "metadata.name", node);
+    and_into_terms(affinity, "matchFields", requirement("metadata.name", "In", node));
+}
+
+void affinity_prefer_node(json_object *affinity, const char *node)
+{
+    json_object *term = JOBJ({"matchFields", JARR(requirement("metadata.name", "In", node))});
+
+    jappend(jensure_array(jensure_object(affinity, "nodeAffinity"), PREFERRED),
+            JOBJ({"weight", jint(1)}, {"preference", term}));
 }
 
 void affinity_avoid_group(json_object *affinity, const struct vm_anti_affinity *rule)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "pod/guest_plan.h"
 #include "pod/raw_gpus.h"
+#include "pod/reach.h"
 
 #define OBSTACLE(reason, ...) ((struct obstacle){reason, arena_printf(arena, __VA_ARGS__)})
 
@@ -32,9 +33,8 @@ static struct obstacle check_claim(const struct vm *vm, const char *name,
                         attached->vm_name);
 
     if (claim->fault.message || !gpu_claim_holds(claim)) {
-        const struct condition *bound =
-            conditions_find(claim->status.conditions, CLAIM_CONDITION_BOUND);
-        const char *cause = text_or(bound ? bound->message : NULL, "It has only just been made.");
+        const char *cause =
+            text_or(gpu_claim_condition(claim)->message, "It has only just been made.");
         return OBSTACLE("WaitingForClaim", "GPUClaim \"%s\" holds no GPUs. %s", name, cause);
     }
     return (struct obstacle){0};
@@ -121,6 +121,34 @@ static struct obstacle check_totals(const struct resolved_vm *resolved, struct f
     return obstacle_from(faults, arena);
 }
 
+/* What is being done about claims that are in the wrong place; it starts with a space. */
+static const char *news_of_move(const struct resolved_vm *resolved, struct arena *arena)
+{
+    for (size_t i = 0; i < resolved->vm->gpu_count; i++) {
+        const struct gpu_claim *claim = resolved->orders[i].claim;
+        const struct condition *bound = claim ? gpu_claim_condition(claim) : NULL;
+
+        if (bound && (text_equal(bound->reason, REASON_MOVING) ||
+                      text_equal(bound->reason, REASON_CANNOT_MOVE)))
+            return arena_printf(arena, " %s", bound->message);
+    }
+    return "";
+}
+
+static struct obstacle check_node(const struct resolved_vm *resolved,
+                                  const struct resolve_context *context, struct arena *arena)
+{
+    const struct node_traits *node = context->find_node(resolved->node, context->userdata);
+    CLEANUP(json) json_object *reach = vm_reach(resolved->vm, context);
+    const struct node_rules rules = node_rules_of(reach);
+    const char *objection = node ? node_objection(node, &rules) : NULL;
+
+    if (!objection)
+        return (struct obstacle){0};
+    return OBSTACLE(REASON_WRONG_NODE, "The VM's GPUs are held on node %s, which %s.%s",
+                    resolved->node, objection, news_of_move(resolved, arena));
+}
+
 static struct obstacle pin_to_claims(struct resolved_vm *resolved, struct arena *arena)
 {
     CLEANUP(buffer) struct buffer holds = {0};
@@ -134,10 +162,10 @@ static struct obstacle pin_to_claims(struct resolved_vm *resolved, struct arena 
         if (!first)
             first = claim;
         if (!text_equal(claim->status.node, first->status.node))
-            return OBSTACLE("ClaimsOnDifferentNodes",
-                            "GPUClaim \"%s\" is on node %s, but GPUClaim \"%s\" is on node %s.",
+            return OBSTACLE(REASON_CLAIMS_APART,
+                            "GPUClaim \"%s\" is on node %s, but GPUClaim \"%s\" is on node %s.%s",
                             first->meta.name, first->status.node, claim->meta.name,
-                            claim->status.node);
+                            claim->status.node, news_of_move(resolved, arena));
         buffer_separate(&holds, ",");
         buffer_printf(&holds, "%s@%s", claim->meta.uid, claim->status.node);
     }
@@ -180,6 +208,8 @@ struct obstacle vm_resolve(const struct vm *vm, const struct resolve_context *co
         obstacle = check_totals(&resolved, faults, arena);
     if (!obstacle.reason)
         obstacle = pin_to_claims(&resolved, arena);
+    if (!obstacle.reason && resolved.node)
+        obstacle = check_node(&resolved, context, arena);
     if (obstacle.reason)
         return obstacle;
 

@@ -4,7 +4,13 @@
 #include "api/gpu_claim.h"
 #include "api/gpu_class.h"
 #include "api/vm.h"
+#include "base/string_list.h"
+#include "pod/node_match.h"
 #include "pod/settings.h"
+
+/* The obstacles that are cured by moving the VM's claims. */
+#define REASON_CLAIMS_APART "ClaimsOnDifferentNodes"
+#define REASON_WRONG_NODE "ClaimOnWrongNode"
 
 /* All borrowed. */
 struct resolve_context {
@@ -12,6 +18,10 @@ struct resolve_context {
     const struct gpu_catalog *catalog;
     /* A claim in the VM's namespace, or NULL. */
     const struct gpu_claim *(*find_claim)(const struct vm *vm, const char *name, void *userdata);
+    /* NULL for a node that is not known. */
+    const struct node_traits *(*find_node)(const char *name, void *userdata);
+    /* Adds the nodes of the other VMs of its anti-affinity group. */
+    void (*list_group_nodes)(const struct vm *vm, struct string_list *nodes, void *userdata);
     void *userdata;
 };
 

@@ -134,8 +134,10 @@ static void add_slots(json_object *resources, const struct resolved_vm *resolved
             if (resolved->orders[j].claim && resolved->orders[j].class == class)
                 slots -= resolved->orders[j].count;
         }
-        if (slots > 0)
+        if (slots > 0) {
             add_units(resources, class->slot_resource, slots);
+            add_units(resources, RESOURCE_ALL_SLOTS, slots);
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-/* What the cluster's admin chose for every pod. */
+/* What the cluster's admin chose for every VM and claim. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,6 +7,7 @@
 struct pod_settings {
     const char *launcher_image; /* Borrowed. */
     int64_t cpu_ratio_milli;
+    int64_t loss_grace_ms; /* How long a node may lack GPUs before holds on it end. */
     bool emulation;
     bool gpu_enabled;
     bool raw_gpus_forbidden;

@@ -148,10 +148,8 @@ static json_object *launcher_container(const struct pod_parts *parts,
 static json_object *pod_affinity(const struct resolved_vm *resolved)
 {
     const struct vm *vm = resolved->vm;
-    json_object *affinity = affinity_from_text(vm->affinity);
+    json_object *affinity = vm_affinity(vm);
 
-    affinity_require_node_label(affinity, "kubernetes.io/arch",
-                                architecture_names[vm->architecture]);
     if (resolved->node)
         affinity_require_node(affinity, resolved->node);
     affinity_avoid_group(affinity, &vm->anti_affinity);

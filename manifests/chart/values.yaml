@@ -30,6 +30,8 @@ gpu:
   resourceNames: []
   # Namespaces whose pods are not checked. A pod there can take a held GPU.
   exemptNamespaces: []
+  # How long a node may have too few GPUs before holds on it are lost.
+  lossGracePeriod: 5m
 
 # Of the certificate for the webhooks and the metrics. It is replaced before it expires.
 certificateLifetime: 8760h

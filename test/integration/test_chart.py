@@ -31,6 +31,7 @@ CASES = [
     ("gpu.resourceNames={a.com/x}", "Deployment", "--gpu-resource-names"),
     ("gpu.exemptNamespaces={infra}", "MutatingWebhookConfiguration", '["infra"]'),
     ("gpu.exemptNamespaces={infra}", "ValidatingAdmissionPolicyBinding", '["infra"]'),
+    ("gpu.lossGracePeriod=20m", "Deployment", "--gpu-loss-grace-period=20m"),
     ("certificateLifetime=24h", "Deployment", "--certificate-lifetime=24h"),
     ("certManager.enabled=true", "Deployment", "--webhook-cert-dir="),
     ("certManager.enabled=true", "Certificate", "davit-webhook.davit-system.svc"),

@@ -8,7 +8,7 @@ import pytest
 
 from rig.system import run
 from support.api import eventually, uid
-from support.objects import VM, claim, gpu_class, gpus, pod, vm
+from support.objects import VM, claim, gpu_class, gpus, pod, set_quota, vm
 
 GPU = "nvidia.com/TEST"
 SLOT = "gpuclass.davit.dev/test"
@@ -126,7 +126,7 @@ def test_a_vm_is_pinned_to_its_claims_node(api, kubelets):
     api.create(
         vm("a", instance=gpus(claimName="mine"), nodeSelector={"kubernetes.io/hostname": "roomy"})
     )
-    api.wait_reason(VM, "a", "Unschedulable")
+    assert "nodeSelector" in api.wait_reason(VM, "a", "ClaimOnWrongNode")
 
     api.patch(VM, "a", {"spec": {"nodeSelector": None}})
     assert kubelets.boot("a")["spec"]["nodeName"] == "gpu"
@@ -156,15 +156,6 @@ def test_a_vm_waits_for_a_claim_that_waits_for_its_class(api, kubelets):
     kubelets.add_node("late", {"nvidia.com/LATE": "1"})
     api.create(gpu_class("late", "nvidia.com/LATE"))
     kubelets.boot("a")
-
-
-def test_claims_on_two_nodes_are_named(api, kubelets):
-    kubelets.add_node("other", {GPU: "1"})
-    bind(api, "x")
-    bind(api, "y")
-    both = [{"name": name, "claimName": name} for name in ("x", "y")]
-    api.create(vm("a", instance={"gpus": both}))
-    assert 'GPUClaim "y" is on node' in api.wait_reason(VM, "a", "ClaimsOnDifferentNodes")
 
 
 def test_editing_a_waiting_claim_lets_it_bind(api):
@@ -235,12 +226,6 @@ def test_holders_pass_pod_security_a_compute_quota_and_a_limit_range(api, rule):
     api.create({"kind": "LimitRange", "metadata": {"name": "l"}, "spec": {"limits": [rule]}})
     set_quota(api, {"limits.cpu": "1", "limits.memory": "256Mi", f"requests.{GPU}": "0"})
     bind(api, "mine")
-
-
-def set_quota(api, hard):
-    api.delete_all("ResourceQuota")
-    api.create({"kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": hard}})
-    eventually(lambda: api.get("ResourceQuota", "q")["status"]["hard"])
 
 
 def test_a_budget_shows_its_numbers_and_charges_a_held_gpu_once(api, kubelets):

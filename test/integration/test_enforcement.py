@@ -7,7 +7,7 @@ import pytest
 from rig.control_plane import CONTROLLER_USER
 from rig.system import REPO, run
 from support.api import ApiError, eventually
-from support.objects import VM, claim, gpu_class, gpus, pod, vm
+from support.objects import TOTAL, VM, claim, gpu_class, gpus, pod, vm
 
 GPU = "nvidia.com/TEST"
 SLOT = "gpuclass.davit.dev/test"
@@ -62,13 +62,13 @@ def test_a_plain_pod_gets_slots_and_waits_whatever_its_labels(api, held):
     held()
     eventually(lambda: limits_in_dry_run(api, pod("probe", {GPU: "1"}))[SLOT])
 
-    rival = pod("vm-forged-0", {GPU: "1", SLOT: "0"})
+    rival = pod("vm-forged-0", {GPU: "1", SLOT: "0", TOTAL: "0"})
     rival["metadata"]["labels"] = {"davit.dev/vm": "forged", "davit.dev/claim": "mine"}
     rival["spec"]["initContainers"] = [{**rival["spec"]["containers"][0], "name": "first"}]
     spec = api.create(rival)["spec"]
     for container in spec["containers"] + spec["initContainers"]:
         assert container["resources"] == {
-            side: {GPU: "1", SLOT: "1"} for side in ("limits", "requests")
+            side: {GPU: "1", SLOT: "1", TOTAL: "1"} for side in ("limits", "requests")
         }
 
     message = api.wait_reason("Pod", "vm-forged-0", "Unschedulable", "PodScheduled")

@@ -3,7 +3,7 @@ moment that it chooses; test/e2e covers the same ground with real ones."""
 
 import json
 
-from .api import eventually
+from .api import ApiError, eventually
 from .objects import VM, pod_name
 
 
@@ -19,6 +19,39 @@ class Kubelets:
             {"kind": "Node", "metadata": {"name": name, "labels": labels}, "status": status}
         )
         self.api.patch("Node", name, {"spec": {"taints": None}})
+
+    def set_allocatable(self, node, resources):
+        self.api.patch_status("Node", node, {"allocatable": resources})
+
+    def cordon(self, node):
+        self.api.patch("Node", node, {"spec": {"unschedulable": True}})
+
+    def uncordon(self, node):
+        self.api.patch("Node", node, {"spec": {"unschedulable": None}})
+
+    def drain(self, node):
+        self.cordon(node)
+        for pod in self.api.list("Pod", fieldSelector=f"spec.nodeName={node}"):
+            self.api.evict(pod["metadata"]["name"])
+
+    def remove(self, pod):
+        """Finishes the deletion of that very pod."""
+        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
+        try:
+            self.api.request("DELETE", self.api.path("Pod", pod["metadata"]["name"]), options)
+        except ApiError as error:
+            assert error.status in (404, 409), error
+
+    def remove_deleted_holders(self):
+        for pod in self.api.list("Pod", labelSelector="davit.dev/claim"):
+            if "deletionTimestamp" in pod["metadata"]:
+                self.remove(pod)
+
+    @staticmethod
+    def is_refused(pod):
+        """Whether the scheduler has tried it in vain."""
+        conditions = pod["status"].get("conditions", [])
+        return any(entry.get("reason") == "Unschedulable" for entry in conditions)
 
     def wait_scheduled(self, vm):
         def scheduled():

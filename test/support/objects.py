@@ -7,6 +7,7 @@ from rig.images import PAUSE_IMAGE
 from .api import Api, eventually
 
 VM = "VirtualMachine"
+TOTAL = "davit.dev/managed-gpus"
 
 
 def vm(name, policy="Always", instance=None, **spec):
@@ -53,3 +54,8 @@ def new_namespace(rig):
     api.create({"kind": "Namespace", "metadata": {"name": api.namespace}})
     eventually(lambda: api.get("ServiceAccount", "default"))
     return api
+
+
+def set_quota(api, hard):
+    api.create({"kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": hard}})
+    eventually(lambda: api.get("ResourceQuota", "q")["status"]["hard"])

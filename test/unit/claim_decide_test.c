@@ -3,87 +3,187 @@
 
 #define FINALIZER "finalizers: [davit.dev/hold]"
 #define DELETING FINALIZER ", deletionTimestamp: '2026-01-01T00:00:00Z'"
-#define BOUND                                                          \
-    "phase: Bound, nodeName: node1, boundAt: '2026-01-01T00:00:00Z', " \
-    "conditions: [{type: Bound, status: 'True'}]"
-#define LOST "phase: Lost, boundAt: '2026-01-01T00:00:00Z'"
-#define ATTACHED BOUND ", attachedTo: {name: vm, uid: v1, podUID: p1}"
-
-enum holder {
-    NONE,
-    WAITING,
-    OUTDATED,
-    PLACED,
-    UNSHARED,
-    ELSEWHERE,
-    ENDED,
-    JUST_ENDED,
-    LEAVING,
-    FOREIGN
-};
+#define LONG_AGO "'1970-01-01T00:00:01Z'"
+#define HOLDS "nodeName: n1, boundAt: " LONG_AGO ", conditions: [{type: Bound, status: 'True'}]"
+#define PENDING "phase: Pending"
+#define BOUND "phase: Bound, " HOLDS
+#define LOST "phase: Lost, boundAt: " LONG_AGO
+#define GUEST "phase: Attached, attachedTo: {name: vm, uid: v1, podUID: p1}"
+#define ATTACHED GUEST ", " HOLDS
+#define OVERDUE ", shortSince: " LONG_AGO
 
 enum {
     NOW = 1000
 };
 
+/* A holder is "current" and shared with the guest unless it says otherwise. A step is an action
+ * with the holder's index, or the status as phase, node and reason. */
 static const struct claim_case {
     const char *name;
     const char *metadata;
     const char *status;
-    enum holder holder;
-    enum attached_pod_state pod;
-    enum claim_action action;
-    enum claim_phase phase; /* For CLAIM_UPDATE_STATUS, as is `holds`. */
-    bool holds;
+    const char *holders;
+    const char *step;
+    struct claim_observed seen;
 } cases[] = {
-    {"the finalizer comes first", "", "", NONE, 0, CLAIM_ADD_FINALIZER, 0, false},
-    {"then the holder", FINALIZER, "", NONE, 0, CLAIM_CREATE_HOLDER, 0, false},
-    {"which waits", FINALIZER, "", WAITING, 0, CLAIM_UPDATE_STATUS, CLAIM_PENDING, false},
-    {"and lands", FINALIZER, "", PLACED, 0, CLAIM_UPDATE_STATUS, CLAIM_BOUND, true},
-    {"an edit reaches a waiting holder", FINALIZER, "", OUTDATED, 0, CLAIM_DELETE_HOLDER, 0, false},
-    {"another's pod is no hold", FINALIZER, "", FOREIGN, 0, CLAIM_UPDATE_STATUS, CLAIM_PENDING,
-     false},
-    {"a loss is told first", FINALIZER, BOUND, NONE, 0, CLAIM_UPDATE_STATUS, CLAIM_LOST, false},
-    {"an eviction is a loss", FINALIZER, BOUND, LEAVING, 0, CLAIM_UPDATE_STATUS, CLAIM_LOST, false},
-    {"an ended holder is replaced", FINALIZER, LOST, ENDED, 0, CLAIM_DELETE_HOLDER, 0, false},
-    {"but not in a tight loop", FINALIZER, LOST, JUST_ENDED, 0, CLAIM_UPDATE_STATUS, CLAIM_LOST,
-     false},
-    {"a guest keeps the claim", FINALIZER, ATTACHED, PLACED, ATTACHED_POD_ALIVE,
-     CLAIM_UPDATE_STATUS, CLAIM_ATTACHED, true},
-    {"and shares its holder", FINALIZER, ATTACHED, UNSHARED, ATTACHED_POD_ALIVE, CLAIM_SHARE_HOLDER,
-     0, false},
-    {"on its own node", FINALIZER, ATTACHED, ELSEWHERE, ATTACHED_POD_ALIVE, CLAIM_UPDATE_STATUS,
-     CLAIM_ATTACHED, false},
-    {"the cache cannot detach", FINALIZER, ATTACHED, PLACED, ATTACHED_POD_SEEMS_OVER,
-     CLAIM_CONFIRM_POD_OVER, 0, false},
-    {"a live read can", FINALIZER, ATTACHED, PLACED, ATTACHED_POD_OVER, CLAIM_UPDATE_STATUS,
-     CLAIM_BOUND, true},
-    {"an idle hold is released", FINALIZER, BOUND ", idleSince: '1970-01-01T00:00:01Z'", PLACED, 0,
-     CLAIM_UPDATE_STATUS, CLAIM_RELEASED, false},
-    {"and then its holder ends", FINALIZER, "phase: Released", PLACED, 0, CLAIM_DELETE_HOLDER, 0,
-     false},
-    {"for good", FINALIZER, "phase: Released", NONE, 0, CLAIM_UPDATE_STATUS, CLAIM_RELEASED, false},
-    {"deletion waits for the guest", DELETING, ATTACHED, PLACED, ATTACHED_POD_ALIVE,
-     CLAIM_UPDATE_STATUS, CLAIM_ATTACHED, true},
-    {"then ends the holder", DELETING, BOUND, PLACED, 0, CLAIM_DELETE_HOLDER, 0, false},
-    {"and does not wait for it", DELETING, BOUND, LEAVING, 0, CLAIM_REMOVE_FINALIZER, 0, false},
+    {"a ticket comes first", "", "", "", "Pending - Scheduling", {0}},
+    {"then the finalizer", "", PENDING, "", "add-finalizer", {0}},
+    {"then the holder", FINALIZER, PENDING, "", "create", {0}},
+    {"which waits its turn",
+     FINALIZER,
+     PENDING,
+     "{gated: true}",
+     "Pending - WaitingForGPU",
+     {.turn.kind = TURN_BEHIND}},
+    {"is let through", FINALIZER, PENDING, "{gated: true}", "open 0", {.turn.kind = TURN_GO}},
+    {"is called back if overtaken",
+     FINALIZER,
+     PENDING,
+     "{}",
+     "delete 0",
+     {.turn.kind = TURN_BEHIND}},
+    {"and lands", FINALIZER, PENDING, "{node: n1}", "Bound n1 ReleaseScheduled", {0}},
+    {"but not on missing GPUs",
+     FINALIZER,
+     PENDING,
+     "{node: n1}",
+     "delete 0",
+     {.candidate_overbooks = true}},
+    {"whose slots must go first",
+     FINALIZER,
+     PENDING,
+     "{node: n1}",
+     "Pending - Scheduling",
+     {.candidate_overbooks = true, .offer_is_falling = true}},
+    {"an edit reaches a waiting holder", FINALIZER, PENDING, "{hash: old}", "delete 0", {0}},
+    {"another's pod is no hold", FINALIZER, PENDING, "{node: n1, foreign: true}", "create", {0}},
+    {"a second holder goes", FINALIZER, PENDING, "{gated: true}, {}", "delete 0", {0}},
+    {"a loss is told first", FINALIZER, BOUND, "", "Lost - HolderEnded", {0}},
+    {"an eviction is a loss",
+     FINALIZER,
+     BOUND,
+     "{node: n1, deleting: true}",
+     "Lost - HolderEnded",
+     {0}},
+    {"that blocks no new holder", FINALIZER, LOST, "{node: n1, deleting: true}", "create", {0}},
+    {"an ended holder is replaced", FINALIZER, LOST, "{ended: true}", "delete 0", {0}},
+    {"but not in a tight loop",
+     FINALIZER,
+     LOST,
+     "{ended: true, createdAt: 999}",
+     "Lost - HolderEnded",
+     {0}},
+    {"a shortage is a warning",
+     FINALIZER,
+     BOUND,
+     "{node: n1}",
+     "Bound n1 GPUsMissing",
+     {.shortage = SHORTAGE_GPUS}},
+    {"that passes", FINALIZER, BOUND OVERDUE, "{node: n1}", "Bound n1 ReleaseScheduled", {0}},
+    {"or ends the hold",
+     FINALIZER,
+     BOUND OVERDUE,
+     "{node: n1}",
+     "Lost - GPUsLost",
+     {.shortage = SHORTAGE_GPUS}},
+    {"a move begins beside the hold",
+     FINALIZER,
+     BOUND,
+     "{node: n1}",
+     "create",
+     {.turn = {TURN_MOVE, "n2", "vm"}}},
+    {"which a refusal leaves alone",
+     FINALIZER,
+     BOUND,
+     "{node: n1}",
+     "Bound n1 CannotMove",
+     {.turn = {TURN_MOVE, "n2", "vm"}, .refusal = "quota"}},
+    {"the new hold is written down",
+     FINALIZER,
+     BOUND,
+     "{node: n1}, {node: n2}",
+     "Bound n2 ReleaseScheduled",
+     {.turn = {TURN_MOVE, "n2", "vm"}}},
+    {"before the old one goes",
+     FINALIZER,
+     BOUND,
+     "{node: n0}, {node: n1}",
+     "delete 0",
+     {.turn = {TURN_MOVE, "n1", "vm"}}},
+    {"a guest cancels a move",
+     FINALIZER,
+     ATTACHED,
+     "{node: n1}, {node: n2}",
+     "delete 1",
+     {.turn = {TURN_MOVE, "n2", "vm"}}},
+    {"a guest keeps the claim", FINALIZER, ATTACHED, "{node: n1}", "Attached n1 Bound", {0}},
+    {"and shares its holder", FINALIZER, ATTACHED, "{node: n1, unshared: true}", "share 0", {0}},
+    {"on its own node", FINALIZER, ATTACHED, "{node: n2}", "Attached n1 HolderEnded", {0}},
+    {"the cache cannot detach",
+     FINALIZER,
+     ATTACHED,
+     "{node: n1}",
+     "confirm",
+     {.attached_pod = ATTACHED_POD_SEEMS_OVER}},
+    {"a live read can",
+     FINALIZER,
+     ATTACHED,
+     "{node: n1}",
+     "Bound n1 ReleaseScheduled",
+     {.attached_pod = ATTACHED_POD_OVER}},
+    {"an idle hold is released",
+     FINALIZER,
+     BOUND ", idleSince: " LONG_AGO,
+     "{node: n1}",
+     "Released - Released",
+     {0}},
+    {"and then its holder ends", FINALIZER, "phase: Released", "{node: n1}", "delete 0", {0}},
+    {"for good", FINALIZER, "phase: Released", "", "Released - Released", {0}},
+    {"deletion waits for the guest",
+     DELETING,
+     ATTACHED,
+     "{node: n1}",
+     "Attached n1 DeletionWaits",
+     {0}},
+    {"then ends the holder", DELETING, BOUND, "{node: n1}", "delete 0", {0}},
+    {"and does not wait for it",
+     DELETING,
+     BOUND,
+     "{node: n1, deleting: true}",
+     "remove-finalizer",
+     {0}},
 };
 
-static const struct pod_record *holder_of(enum holder kind)
+static struct pod_record *holder_from(json_object *item, size_t index)
 {
     static const struct amount slot = {"gpuclass.davit.dev/k", 1};
     struct pod_record *pod = ARENA_NEW(&test_arena, struct pod_record);
 
-    pod->meta.name = "davit-hold-c";
-    pod->requests = (struct amounts){&slot, kind == FOREIGN ? 0 : 1};
-    pod->owning_pod_uid = kind == UNSHARED ? NULL : "p1";
-    pod->meta.deleting = kind == LEAVING;
-    pod->meta.created_at = kind == JUST_ENDED ? NOW : 0;
-    pod->spec_hash = kind == OUTDATED ? "old" : "current";
-    pod->ended = kind == ENDED || kind == JUST_ENDED;
-    if (kind >= PLACED)
-        pod->node = kind == ELSEWHERE ? "node2" : "node1";
-    return kind == NONE ? NULL : pod;
+    pod->meta.name = arena_printf(&test_arena, "davit-hold-%zu", index);
+    pod->meta.deleting = jget_bool(item, "deleting");
+    pod->meta.created_at = jget_int(item, "createdAt");
+    pod->requests = (struct amounts){&slot, !jget_bool(item, "foreign")};
+    pod->owning_pod_uid = jget_bool(item, "unshared") ? NULL : "p1";
+    pod->spec_hash = text_or(jget_str(item, "hash"), "current");
+    pod->ended = jget_bool(item, "ended");
+    pod->gated = pod->has_own_gate = jget_bool(item, "gated");
+    pod->node = jget_str(item, "node");
+    return pod;
+}
+
+static const char *describe(const struct claim_decision *decision)
+{
+    static const char *const actions[] = {
+        "", "add-finalizer", "remove-finalizer", "create", "open", "delete", "share", "confirm"};
+    const struct gpu_claim claim = {.status = decision->status};
+
+    if (decision->holder)
+        return arena_printf(&test_arena, "%s %s", actions[decision->action],
+                            strrchr(decision->holder->meta.name, '-') + 1);
+    if (decision->action != CLAIM_UPDATE_STATUS)
+        return actions[decision->action];
+    return arena_printf(&test_arena, "%s %s %s", claim_phase_names[claim.status.phase],
+                        text_or(claim.status.node, "-"), gpu_claim_condition(&claim)->reason);
 }
 
 TABLE_TEST(claim_takes_the_next_step, cases)
@@ -93,19 +193,22 @@ TABLE_TEST(claim_takes_the_next_step, cases)
         &test_arena, "{metadata: {name: c, uid: c1, %s}, spec: {className: k}, status: {%s}}",
         c->metadata, c->status));
     struct gpu_claim *claim = record_of(json, sizeof(*claim));
-    const struct claim_observed seen = {
-        .claim = claim,
-        .holder = holder_of(c->holder),
-        .attached_pod = c->pod,
-        .placement = "current",
-        .class_max_idle = 500,
-        .now = NOW,
-    };
+    CLEANUP(map) struct map pods = {0};
+    struct claim_observed seen = c->seen;
 
     gpu_claim_decode(json, claim);
-    struct claim_decision decision = claim_decide(&seen, &test_arena);
+    JSON_FOREACH(item, yaml(arena_printf(&test_arena, "[%s]", c->holders))) {
+        struct pod_record *pod = holder_from(item, pods.len);
+        map_put(&pods, pod->meta.name, pod);
+    }
+    seen.claim = claim;
+    seen.class = &(struct gpu_class){.max_idle = 500};
+    seen.holders = holders_sort(claim, &pods);
+    seen.placement = "current";
+    seen.loss_grace_seconds = 300;
+    seen.now = NOW;
 
-    ck_assert_msg(decision.action == c->action, "%s: action %d", c->name, decision.action);
-    ck_assert_int_eq(decision.status.phase, c->phase);
-    ck_assert_int_eq(gpu_claim_holds(&(struct gpu_claim){.status = decision.status}), c->holds);
+    struct claim_decision decision = claim_decide(&seen, &test_arena);
+    ck_assert_int_eq(seen.holders.next_serial, (int)pods.len);
+    ck_assert_msg(text_equal(describe(&decision), c->step), "%s: %s", c->name, describe(&decision));
 }

@@ -74,8 +74,8 @@ TABLE_TEST(pods_and_arguments_match_golden_files, names)
     json_object *vm_pod = vm_pod_build(&scene->resolved);
     json_object *pods = keep(JARR(vm_pod));
     if (scene->claims[0])
-        jappend(pods, holder_pod_build(scene->claims[0], scene->catalog.classes[0], NULL,
-                                       &scene->settings));
+        jappend(pods,
+                holder_pod_build(scene->claims[0], scene->catalog.classes[0], 0, &scene->settings));
 
     int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;
     assert_golden(names[_i], "pods.json",

@@ -40,6 +40,30 @@ TEST(only_an_admitted_pod_raises_the_slots)
         slots_to_offer(0, 0, (struct gpu_demand){.slots = 2, .admitted_slots = 2}, none), 2);
 }
 
+TEST(a_holder_on_its_way_out_keeps_no_slot)
+{
+    const struct gpu_demand bound = {.slots = 2, .unsettled_slots = 1};
+
+    ck_assert_int_eq(slots_to_offer(0, 2, bound, (struct gpu_demand){0}), 1);
+}
+
+TEST(a_shortage_falls_on_idle_and_new_holds)
+{
+    struct hold holds[] = {{"new", 1, HOLD_IDLE, 30},
+                           {"large", 3, HOLD_IDLE, 20},
+                           {"landed", 1, HOLD_UNSETTLED, 0},
+                           {"old", 1, HOLD_IDLE, 10},
+                           {"starting", 1, HOLD_STARTING, 40}};
+
+    ck_assert(!hold_is_surplus("starting", holds, 5, 1));
+    ck_assert(hold_is_surplus("old", holds, 5, 1));
+    ck_assert(!hold_is_surplus("old", holds, 5, 2));
+    ck_assert(hold_is_surplus("new", holds, 5, 2));
+    ck_assert(hold_is_surplus("large", holds, 5, 3));
+    ck_assert(!hold_is_surplus("new", holds, 5, 3));
+    ck_assert(hold_is_surplus("landed", holds, 5, 3));
+}
+
 #define ASKS(count) "resources: {requests: {cpu: 1, a.com/gpu: " #count "}}"
 
 static const struct {

@@ -71,6 +71,20 @@ static const struct gpu_claim *find_claim(const struct vm *vm, const char *name,
     return NULL;
 }
 
+static const struct node_traits *find_node(const char *name, void *userdata)
+{
+    const struct scene *scene = userdata;
+
+    return text_equal(scene->node.name, name) ? &scene->node : NULL;
+}
+
+static void list_no_nodes(const struct vm *vm, struct string_list *nodes, void *userdata)
+{
+    (void)vm;
+    (void)nodes;
+    (void)userdata;
+}
+
 struct scene *scene_resolve(json_object *documents, bool emulation)
 {
     struct scene *scene = ARENA_NEW(&test_arena, struct scene);
@@ -83,7 +97,8 @@ struct scene *scene_resolve(json_object *documents, bool emulation)
         .emulation = emulation,
         .gpu_enabled = true,
     };
-    scene->context = (struct resolve_context){&scene->settings, &scene->catalog, find_claim, scene};
+    scene->context = (struct resolve_context){&scene->settings, &scene->catalog, find_claim,
+                                              find_node,        list_no_nodes,   scene};
     scene->catalog.classes = arena_alloc(&test_arena, jlen(documents), sizeof(void *));
 
     JSON_FOREACH(document, documents) {
@@ -97,6 +112,8 @@ struct scene *scene_resolve(json_object *documents, bool emulation)
             struct gpu_claim *claim = record_of(document, sizeof(*claim));
             gpu_claim_decode(document, claim);
             scene->claims[claim_count++] = claim;
+        } else if (text_equal(kind, "Node")) {
+            scene->node = node_traits_decode(document, &test_arena);
         } else if (text_equal(kind, "VirtualMachine")) {
             CLEANUP(faults) struct faults faults = {0};
             const struct kube_object *meta = record_of(document, sizeof(*meta));

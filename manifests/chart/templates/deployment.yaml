@@ -58,6 +58,7 @@ spec:
         - --cpu-allocation-ratio={{ .Values.cpuAllocationRatio }}
         - --enable-gpu={{ .Values.gpu.enabled }}
         - --gpu-raw-resource-names={{ .Values.gpu.rawResourceNames }}
+        - --gpu-loss-grace-period={{ .Values.gpu.lossGracePeriod }}
         {{- with .Values.gpu.resourceNames }}
         - --gpu-resource-names={{ join "," . }}
         {{- end }}

@@ -116,12 +116,13 @@ spec:
       variables.bothWays.all(pair, pair[0].metadata.all(field, field == 'managedFields'
       || (field in pair[1].metadata && pair[0].metadata[field] == pair[1].metadata[field])))
   - reason: Forbidden
-    message: Davit may change only the resources under gpuclass.davit.dev/
+    message: Davit may change only the resources with which it counts slots
     expression: >-
       variables.bothWays.all(pair, pair[0].status.all(field, field in pair[1].status
       && (!(field in ['capacity', 'allocatable'])
       ? pair[0].status[field] == pair[1].status[field]
       : pair[0].status[field].all(name, name.startsWith('gpuclass.davit.dev/')
+      || name == 'davit.dev/managed-gpus'
       || (name in pair[1].status[field]
       && pair[0].status[field][name] == pair[1].status[field][name])))))
 ---

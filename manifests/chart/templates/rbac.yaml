@@ -27,6 +27,10 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, create, patch, delete]
+# To make pods that a namespace admits.
+- apiGroups: [""]
+  resources: [limitranges]
+  verbs: [list, watch]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
@@ -45,10 +49,6 @@ rules:
   verbs: [list, watch, patch]
 {{- end }}
 {{- if .Values.gpu.enabled }}
-# To make holders that a namespace admits.
-- apiGroups: [""]
-  resources: [limitranges]
-  verbs: [list, watch]
 # To refuse a claim that is over its budget.
 - apiGroups: [""]
   resources: [resourcequotas]

@@ -1,0 +1,13 @@
+/* Whether a node still has the GPUs that claims hold on it, from the caches. */
+#pragma once
+
+#include "controller/claim_decide.h"
+#include "controller/state.h"
+
+/* For the claim's `holder` on `node`; or, with NULL, for one more holder there. */
+enum shortage shortage_on(const struct controller *controller, const char *node,
+                          const struct gpu_claim *claim, const struct pod_record *holder);
+
+/* Whether `node` offers more slots of the claim's class than it is about to. */
+bool offer_is_falling(const struct controller *controller, const char *node,
+                      const struct gpu_claim *claim);

@@ -1,0 +1,68 @@
+#include "pod/reach.h"
+
+#include "pod/placement.h"
+
+static void tolerate(json_object *tolerations, const char *taint)
+{
+    jappend(tolerations, JOBJ({"key", jstr(taint)}, {"operator", jstr("Exists")}));
+}
+
+static void tolerate_for_gpu(json_object *tolerations, const struct vm *vm,
+                             const struct vm_device *gpu, const struct resolve_context *context)
+{
+    const struct gpu_claim *claim =
+        gpu->claim_name ? context->find_claim(vm, gpu->claim_name, context->userdata) : NULL;
+    const struct gpu_class *class =
+        gpu->resource
+            ? gpu_catalog_owner(context->catalog, gpu->resource)
+            : gpu_catalog_find(context->catalog, claim ? claim->class_name : gpu->class_name);
+
+    tolerations_add(tolerations, claim ? claim->tolerations : NULL);
+    tolerations_add(tolerations, class ? class->tolerations : NULL);
+    if (claim && class && class->on_cordon == ON_CORDON_STAY) {
+        tolerate(tolerations, TAINT_CORDONED);
+        tolerate(tolerations, SYSTEM_TAINT_PREFIX "unreachable");
+    }
+}
+
+static json_object *lenient_tolerations(const struct vm *vm, const struct resolve_context *context)
+{
+    static const char *const passing[] = {
+        SYSTEM_TAINT_PREFIX "not-ready",       SYSTEM_TAINT_PREFIX "network-unavailable",
+        SYSTEM_TAINT_PREFIX "memory-pressure", SYSTEM_TAINT_PREFIX "disk-pressure",
+        SYSTEM_TAINT_PREFIX "pid-pressure",
+    };
+    json_object *tolerations = tolerations_new();
+
+    for (size_t i = 0; i < ARRAY_LEN(passing); i++)
+        tolerate(tolerations, passing[i]);
+    tolerations_add(tolerations, vm->tolerations);
+    for (size_t i = 0; i < vm->gpu_count; i++)
+        tolerate_for_gpu(tolerations, vm, &vm->gpus[i], context);
+    return tolerations;
+}
+
+static void avoid_group(json_object *affinity, const struct vm *vm,
+                        const struct resolve_context *context)
+{
+    CLEANUP(string_list) struct string_list nodes = {0};
+
+    context->list_group_nodes(vm, &nodes, context->userdata);
+    for (size_t i = 0; i < nodes.len; i++) {
+        const struct node_traits *node = context->find_node(nodes.items[i], context->userdata);
+        const char *domain = node ? node_label(node, vm->anti_affinity.topology_key) : NULL;
+
+        if (domain)
+            affinity_refuse_node_label(affinity, vm->anti_affinity.topology_key, domain);
+    }
+}
+
+json_object *vm_reach(const struct vm *vm, const struct resolve_context *context)
+{
+    json_object *affinity = vm_affinity(vm);
+
+    if (vm->anti_affinity.mode == ANTI_AFFINITY_REQUIRED)
+        avoid_group(affinity, vm, context);
+    return JOBJ({"nodeSelector", json_from_text(vm->node_selector)}, {"affinity", affinity},
+                {"tolerations", lenient_tolerations(vm, context)});
+}

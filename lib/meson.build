@@ -65,7 +65,7 @@ uses = [pod]
 controller = declare_dependency(dependencies: uses, include_directories: lib_headers,
   link_with: static_library('controller',
     'controller/admit_gpu.c', 'controller/admit_pod.c', 'controller/admit_vm.c',
-    'controller/allocation.c', 'controller/amounts.c', 'controller/census.c',
+    'controller/allocation.c', 'controller/amounts.c', 'controller/budget.c', 'controller/census.c',
     'controller/claim_decide.c', 'controller/claim_reconcile.c', 'controller/claim_report.c',
     'controller/class_reconcile.c', 'controller/controller.c', 'controller/daemon.c',
     'controller/demand.c', 'controller/enforcement.c', 'controller/enforcement_reconcile.c',

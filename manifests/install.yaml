@@ -121,10 +121,10 @@ rules:
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [davit]
   verbs: [list, watch, patch]
-# To refuse a claim that is over its budget.
+# To keep claims and VMs within their budgets.
 - apiGroups: [""]
   resources: [resourcequotas]
-  verbs: [list]
+  verbs: [list, watch]
 - apiGroups: [""]
   resources: [nodes]
   verbs: [list, watch]

@@ -4,6 +4,7 @@
 #include "api/vm.h"
 #include "base/clock.h"
 #include "base/timer.h"
+#include "controller/budget.h"
 #include "controller/enforcement.h"
 #include "controller/line_keeper.h"
 #include "controller/pass_metrics.h"
@@ -74,6 +75,8 @@ static const struct kind_plan {
      .only_with_gpus = true},
     {KIND(limit_ranges), "limitrange", RESOURCE("v1", "LimitRange", "limitranges"),
      &limit_range_cache_type, .reconcile = NULL},
+    {KIND(quotas), "resourcequota", RESOURCE("v1", "ResourceQuota", "resourcequotas"),
+     &quota_cache_type, .only_with_gpus = true},
     {KIND(webhooks), "podwebhook",
      RESOURCE(ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"),
      &enforcement_cache_type, webhooks_reconcile, "metadata.name=" WEBHOOK_CONFIGURATION_NAME,

@@ -86,9 +86,8 @@ struct resolve_context controller_resolve_context(struct controller *controller)
 
 void fit_to_namespace(const struct controller *controller, json_object *pod)
 {
-    const struct map *ranges =
-        kube_cache_by_index(controller->limit_ranges.cache, LIMIT_RANGES_BY_NAMESPACE,
-                            jget_str(pod, "metadata.namespace"));
+    const struct map *ranges = kube_cache_by_index(controller->limit_ranges.cache, BY_NAMESPACE,
+                                                   jget_str(pod, "metadata.namespace"));
     CLEANUP(json) json_object *rules = json_object_new_array();
 
     MAP_FOREACH(entry, ranges) {

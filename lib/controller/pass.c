@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "controller/budget.h"
 #include "controller/lookups.h"
 #include "controller/pass_metrics.h"
 
@@ -195,6 +196,7 @@ static void on_created(const struct kube_reply *reply, void *userdata)
     bool refused = (reply->status >= 400 && reply->status <= 500) && reply->status != 401 &&
                    reply->status != 409 && reply->status != 429;
 
+    budget_settle(pass->controller, pass->pod_namespace, pass->pod_name);
     if (reply->status == 409) {
         request_pod(pass, "GET", NULL, on_written);
     } else if (refused) {
@@ -208,6 +210,11 @@ static void on_created(const struct kube_reply *reply, void *userdata)
 void pass_create_pod(struct pass *pass, json_object *pod)
 {
     fit_to_namespace(pass->controller, pod);
+    pass->refusal = budget_reserve(pass->controller, pod, &pass->arena);
+    if (pass->refusal) {
+        pass->kind->reconcile(pass);
+        return;
+    }
     aim_at_pod(pass, jget_str(pod, "metadata.namespace"), jget_str(pod, "metadata.name"), NULL);
     request_pod(pass, "POST", pod, on_created);
 }

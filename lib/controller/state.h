@@ -17,7 +17,8 @@ enum vm_index {
 };
 enum pod_index {
     PODS_BY_NODE,
-    PODS_BY_STEM
+    PODS_BY_STEM,
+    PODS_CHARGED_TO /* A namespace, for slots. */
 };
 enum claim_index {
     CLAIMS_BY_CLASS,
@@ -25,8 +26,8 @@ enum claim_index {
     CLAIMS_BY_STEM,
     CLAIMS_SEEKING /* By ANY_NODE, and by the node that a claim waits for. */
 };
-enum limit_range_index {
-    LIMIT_RANGES_BY_NAMESPACE
+enum rule_index {
+    BY_NAMESPACE /* For LimitRanges and ResourceQuotas. */
 };
 
 /* Index values that stand for a state rather than a name. */
@@ -61,7 +62,7 @@ struct kind {
 };
 
 enum {
-    KIND_COUNT = 9
+    KIND_COUNT = 10
 };
 
 struct controller {
@@ -71,12 +72,13 @@ struct controller {
     union {
         struct kind kinds[KIND_COUNT];
         struct {
-            struct kind vms, pods, claims, classes, nodes, limit_ranges;
+            struct kind vms, pods, claims, classes, nodes, limit_ranges, quotas;
             struct kind webhooks, policies, bindings;
         };
     };
     struct gpu_catalog catalog; /* Borrows from the cache of classes. */
     struct map departed;        /* VM key -> its recorded pod's final state, owned. */
+    struct map unborn_pods;     /* Key -> a pod that is being created under a budget, owned. */
     struct line_keeper *line;
     struct timer *resync;
     bool active;

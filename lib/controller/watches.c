@@ -98,15 +98,10 @@ static bool decode_limit_range(json_object *json, struct kube_object *object)
     return keep_list(object, jget(json, "spec.limits"));
 }
 
-static void index_namespace(const struct kube_object *object, struct string_list *values)
-{
-    string_list_add(values, text_or(object->namespace, ""));
-}
-
 const struct kube_cache_type limit_range_cache_type = {
     .record_size = sizeof(struct text_record),
     .decode = decode_limit_range,
-    .indexers = {[LIMIT_RANGES_BY_NAMESPACE] = index_namespace},
+    .indexers = {[BY_NAMESPACE] = kube_index_namespace},
 };
 
 /* VirtualMachines */
@@ -229,6 +224,14 @@ static void index_pod_stem(const struct kube_object *object, struct string_list 
         string_list_add(values, pod->stem);
 }
 
+static void index_pod_charge(const struct kube_object *object, struct string_list *values)
+{
+    const struct pod_record *pod = (const struct pod_record *)object;
+
+    if (!pod->ended && !object->deleting && amounts_count(pod->requests, RESOURCE_ALL_SLOTS) > 0)
+        kube_index_namespace(object, values);
+}
+
 static void recount_pod(struct controller *controller, const struct pod_record *pod)
 {
     const char *node = counted_on(pod);
@@ -306,7 +309,9 @@ static void on_pod_change(const struct kube_change *change, void *userdata)
 const struct kube_cache_type pod_cache_type = {
     .record_size = sizeof(struct pod_record),
     .decode = pod_record_decode,
-    .indexers = {[PODS_BY_NODE] = index_pod_node, [PODS_BY_STEM] = index_pod_stem},
+    .indexers = {[PODS_BY_NODE] = index_pod_node,
+                 [PODS_BY_STEM] = index_pod_stem,
+                 [PODS_CHARGED_TO] = index_pod_charge},
     .on_change = on_pod_change,
 };
 

@@ -216,3 +216,8 @@ const char *kube_cache_position(const struct kube_cache *cache)
 {
     return cache->position;
 }
+
+void kube_index_namespace(const struct kube_object *record, struct string_list *values)
+{
+    string_list_add(values, text_or(record->namespace, ""));
+}

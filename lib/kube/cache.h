@@ -27,6 +27,8 @@ struct kube_change {
 /* Adds the values under which a record is to be found. */
 typedef void (*kube_indexer)(const struct kube_object *record, struct string_list *values);
 
+void kube_index_namespace(const struct kube_object *record, struct string_list *values);
+
 enum {
     KUBE_MAX_INDEXES = 4
 };

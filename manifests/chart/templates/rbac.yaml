@@ -49,10 +49,10 @@ rules:
   verbs: [list, watch, patch]
 {{- end }}
 {{- if .Values.gpu.enabled }}
-# To refuse a claim that is over its budget.
+# To keep claims and VMs within their budgets.
 - apiGroups: [""]
   resources: [resourcequotas]
-  verbs: [list]
+  verbs: [list, watch]
 - apiGroups: [""]
   resources: [nodes]
   verbs: [list, watch]

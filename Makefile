@@ -59,7 +59,7 @@ lint: sanitized ## Run the linters, and check that install.yaml matches the char
 	@echo $(C_SOURCES) | xargs -n 1 -P "$$(nproc)" \
 		clang-tidy --quiet -p $(SANITIZED) --extra-arg=-fno-caret-diagnostics
 	shellcheck $(SCRIPTS)
-	$(PYTHON) -m flake8 test
+	$(PYTHON) -m flake8 lib test
 	$(PYTHON) -m mypy
 	$(RENDER) | diff --unified manifests/install.yaml -
 
@@ -70,9 +70,9 @@ manifests: ## Render manifests/install.yaml from the chart
 	$(RENDER) >manifests/install.yaml.new
 	mv manifests/install.yaml.new manifests/install.yaml
 
-images: ## Build both images as REGISTRY/davit-NAME:TAG
+images: ## Build the three images as REGISTRY/davit-NAME:TAG
 	@test -n "$(ENGINE)" || { echo "This needs podman, buildah or docker." >&2; exit 1; }
-	for name in controller launcher; do \
+	for name in controller launcher node; do \
 		$(ENGINE) build $(BUILD_FLAGS) --file manifests/images/Containerfile --target $$name \
 			--tag $(REGISTRY)/davit-$$name:$(TAG) . || exit; \
 	done

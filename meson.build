@@ -16,6 +16,12 @@ subdir('lib')
 
 executable('davit-controller', 'cmd/davit-controller/main.c', dependencies: controller, install: true)
 executable('davit-launcher', 'cmd/davit-launcher/main.c', dependencies: guest, install: true)
+executable('davit-node', 'cmd/davit-node/main.c', dependencies: node, install: true)
+plugin = executable('kubectl-davit', 'cmd/kubectl-davit/main.c', dependencies: cli, install: true)
+custom_target('completion', input: plugin, output: 'kubectl_complete-davit',
+  command: ['ln', '-sf', '@PLAINNAME@', '@OUTPUT@'], build_by_default: true)
+install_symlink('kubectl_complete-davit', pointing_to: 'kubectl-davit',
+  install_dir: get_option('bindir'))
 
 # The sanitizers' runtimes cannot be linked statically.
 if get_option('b_sanitize') == 'none'

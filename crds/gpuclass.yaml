@@ -26,6 +26,7 @@ spec:
     - {name: Status, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
     - {name: Enforced, type: string, jsonPath: '.status.conditions[?(@.type=="Enforced")].status'}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    - {name: Mode, type: string, priority: 1, jsonPath: .spec.mode}
     - {name: Display-name, type: string, priority: 1, jsonPath: .spec.displayName}
     schema:
       openAPIV3Schema:
@@ -55,8 +56,8 @@ spec:
                 - {message: cannot be changed, rule: self == oldSelf}
                 - message: is not a GPU
                   rule: >-
-                    !self.startsWith("gpuclass.davit.dev/") && self != "davit.dev/kvm"
-                    && self != "davit.dev/managed-gpus" && !self.contains("kubernetes.io/")
+                    !self.startsWith("gpuclass.davit.dev/") && !self.contains("kubernetes.io/")
+                    && !self.matches("^davit[.]dev/(kvm|tun|vhost-net|managed-gpus)$")
               displayName:
                 description: A name for people, shown by `kubectl get gpuclasses -o wide`.
                 type: string
@@ -65,6 +66,12 @@ spec:
                 description: The most GPUs that one claim holds, or one VM takes without a claim.
                 type: integer
                 minimum: 1
+              mode:
+                description: >-
+                  Whether these are whole cards or shares of one. If it is set, a VM that is given
+                  the other kind does not start.
+                type: string
+                enum: [Passthrough, VGPU]
               placement:
                 description: >-
                   Pack puts a new hold on the node with the fewest free GPUs that has enough, so

@@ -62,10 +62,20 @@ spec:
                 !has(self.instance.disks) || self.instance.disks.all(d,
                 has(self.volumes) && self.volumes.exists(v, v.name == d.name))
             - fieldPath: .volumes
-              message: each volume needs an entry of the same name in spec.instance.disks
+              message: each volume needs an entry of the same name in spec.instance.disks or fileSystems
               rule: >-
                 !has(self.volumes) || self.volumes.all(v,
-                has(self.instance.disks) && self.instance.disks.exists(d, d.name == v.name))
+                (has(self.instance.disks) && self.instance.disks.exists(d, d.name == v.name))
+                != (has(self.instance.fileSystems)
+                && self.instance.fileSystems.exists(f, f.name == v.name)))
+            - fieldPath: .instance.fileSystems
+              message: each file system needs an entry of the same name in spec.volumes
+              rule: >-
+                !has(self.instance.fileSystems) || self.instance.fileSystems.all(f,
+                has(self.volumes) && self.volumes.exists(v, v.name == f.name))
+            - fieldPath: .instance.firmware
+              message: an arm64 guest has only UEFI
+              rule: self.instance.?firmware.orValue('') != 'BIOS' || self.architecture != 'arm64'
             - fieldPath: .instance.interfaces
               message: each interface needs an entry of the same name in spec.networks
               rule: >-
@@ -110,6 +120,9 @@ spec:
                     - fieldPath: .vcpus
                       message: cannot be set together with sockets or coresPerSocket
                       rule: '!has(self.vcpus) || (!has(self.sockets) && !has(self.coresPerSocket))'
+                    - fieldPath: .allocationRatio
+                      message: cannot be set together with dedicatedCPUPlacement
+                      rule: '!has(self.allocationRatio) || !self.?dedicatedCPUPlacement.orValue(false)'
                     - message: sockets times coresPerSocket must be at most 255
                       rule: self.?sockets.orValue(1) * self.?coresPerSocket.orValue(1) <= 255
                     properties:
@@ -130,6 +143,19 @@ spec:
                           else the controller's --cpu-allocation-ratio.
                         type: number
                         minimum: 1
+                      dedicatedCPUPlacement:
+                        description: >-
+                          Gives each vCPU a CPU of its own, and the guest its GPUs' NUMA layout. The
+                          kubelet needs cpuManagerPolicy static.
+                        type: boolean
+                  firmware:
+                    description: BIOS if left out. An arm64 guest has only UEFI.
+                    type: string
+                    enum: [BIOS, UEFI]
+                  os:
+                    description: Windows adds Hyper-V hints, a local clock and a tablet.
+                    type: string
+                    enum: [Linux, Windows]
                   memory:
                     description: The guest's memory.
                     type: object
@@ -149,6 +175,14 @@ spec:
                             !isQuantity(string(self))
                             || (!quantity(string(self)).isLessThan(quantity('16Mi'))
                             && !quantity(string(self)).isGreaterThan(quantity('16Ti')))
+                      hugepages:
+                        description: Takes the guest's RAM from the node's hugepages.
+                        type: object
+                        properties:
+                          pageSize:
+                            description: It must divide size; 1Gi if left out.
+                            type: string
+                            enum: [2Mi, 1Gi]
                   kernel:
                     description: Boots this kernel directly, in place of a disk's boot loader.
                     type: object
@@ -170,7 +204,7 @@ spec:
                         type: string
                         maxLength: 2047
                   disks:
-                    description: Virtio disks, in boot order. Each shows the volume of its name.
+                    description: Each shows the volume of its name.
                     maxItems: 16
                     <<: &namedList
                       type: array
@@ -179,6 +213,15 @@ spec:
                     items:
                       type: object
                       required: [name]
+                      x-kubernetes-validations:
+                      - fieldPath: .bus
+                        message: a cdrom must be on sata
+                        rule: self.?type.orValue('') != 'cdrom' || self.?bus.orValue('') != 'virtio'
+                      - fieldPath: .readOnly
+                        message: on sata, only a cdrom can be read-only
+                        rule: >-
+                          self.?type.orValue('') == 'cdrom' || self.?bus.orValue('') != 'sata'
+                          || !self.?readOnly.orValue(false)
                       properties:
                         name: &name
                           description: Unique in this list.
@@ -188,24 +231,66 @@ spec:
                         readOnly:
                           description: Whether the guest is kept from writing to it.
                           type: boolean
+                        type:
+                          description: disk if left out. A cdrom is read-only, and on sata.
+                          type: string
+                          enum: [disk, cdrom]
+                        bus:
+                          description: virtio if left out. sata takes at most six.
+                          type: string
+                          enum: [virtio, sata]
+                        bootOrder:
+                          description: >-
+                            The lowest is tried first. If no disk has one, they are tried as listed.
+                          type: integer
+                          minimum: 1
+                          maximum: 1000
+                        serial:
+                          description: >-
+                            Names it under /dev/disk/by-id in the guest. If left out, the first 20
+                            characters of its name.
+                          type: string
+                          pattern: '^[-A-Za-z0-9_.+]{1,20}$'
+                  fileSystems:
+                    description: Volumes that the guest mounts over virtiofs.
+                    maxItems: 8
+                    <<: *namedList
+                    items:
+                      type: object
+                      required: [name]
+                      properties:
+                        name:
+                          <<: *name
+                          description: The volume's name, and the tag by which it is mounted.
+                          maxLength: 36
                   interfaces:
-                    description: Virtio network cards. Each joins the network of its name.
+                    description: Network cards. Each joins the network of its name.
                     maxItems: 8
                     <<: *namedList
                     items:
                       type: object
                       required: [name]
                       x-kubernetes-validations:
-                      - message: may have only one of bridge and masquerade
-                        rule: '!has(self.bridge) || !has(self.masquerade)'
+                      - message: may have only one of bridge, masquerade, user and sriov
+                        rule: >-
+                          [has(self.bridge), has(self.masquerade), has(self.user), has(self.sriov)]
+                          .filter(given, given).size() <= 1
+                      - fieldPath: .vdpa
+                        message: vDPA is not supported
+                        rule: '!has(self.vdpa)'
+                      - fieldPath: .vhostUser
+                        message: vhost-user is not supported
+                        rule: '!has(self.vhostUser)'
                       properties:
                         name: *name
                         mac:
-                          description: >-
-                            A unicast MAC address. If left out, bridge uses the pod's, and
-                            masquerade one that follows from the VM's UID.
+                          description: A unicast MAC address. If left out, one is chosen and kept.
                           type: string
                           pattern: '^[0-9a-fA-F][02468aceACE]((:[0-9a-fA-F]{2}){5}|(-[0-9a-fA-F]{2}){5})$'
+                        model:
+                          description: virtio if left out. Windows has a driver for e1000e built in.
+                          type: string
+                          enum: [virtio, e1000e]
                         bridge:
                           description: The default. The guest gets the pod's IP address by DHCP.
                           type: object
@@ -219,6 +304,39 @@ spec:
                               description: The private network, /8 to /30; 10.0.2.0/30 if left out.
                               type: string
                               pattern: '^([0-9]{1,3}\.){3}[0-9]{1,3}/([89]|[12][0-9]|30)$'
+                        user:
+                          description: >-
+                            QEMU translates the guest's traffic. It is slower, and needs no
+                            capability.
+                          type: object
+                          properties:
+                            ports:
+                              description: >-
+                                The pod's ports that lead to the guest; 22 if there are none. Those
+                                of probes are added.
+                              type: array
+                              maxItems: 64
+                              items:
+                                type: object
+                                required: [port]
+                                properties:
+                                  port: &port
+                                    description: The guest's port.
+                                    type: integer
+                                    minimum: 1
+                                    maximum: 65535
+                                  protocol:
+                                    description: TCP if left out.
+                                    type: string
+                                    enum: [TCP, UDP]
+                        sriov:
+                          description: Passes through the virtual function of a multus network.
+                          type: object
+                        vdpa: &unsupported
+                          description: Virtink's. It is refused.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        vhostUser: *unsupported
                   gpus:
                     description: GPUs to pass through, at most 32 in all.
                     maxItems: 32
@@ -281,8 +399,10 @@ spec:
                         resourceName: *resourceName
                         resourcePCIAddressEnvVarName: *variable
               volumes:
-                description: What the disks contain. Nothing written to them outlasts a run.
-                maxItems: 16
+                description: >-
+                  What the disks and file systems contain. Only a persistentVolumeClaim or a
+                  dataVolume outlasts a run.
+                maxItems: 24
                 <<: *namedList
                 x-kubernetes-validations:
                 - message: a guest reads only one cloudInit volume
@@ -291,8 +411,13 @@ spec:
                   type: object
                   required: [name]
                   x-kubernetes-validations:
-                  - message: must have exactly one of containerDisk and cloudInit
-                    rule: has(self.containerDisk) != has(self.cloudInit)
+                  - message: >-
+                      must have exactly one of containerDisk, containerRootfs, cloudInit,
+                      persistentVolumeClaim, dataVolume, emptyDisk, configMap and secret
+                    rule: >-
+                      [has(self.containerDisk), has(self.containerRootfs), has(self.cloudInit),
+                      has(self.persistentVolumeClaim), has(self.dataVolume), has(self.emptyDisk),
+                      has(self.configMap), has(self.secret)].exists_one(given, given)
                   properties:
                     name: *name
                     containerDisk:
@@ -304,16 +429,128 @@ spec:
                           <<: *image
                           description: An image with the file /disk, or one file in the folder /disk.
                         imagePullPolicy: *pullPolicy
+                    containerRootfs:
+                      description: An ext4 disk made from a container image, for use with a kernel.
+                      type: object
+                      required: [image, size]
+                      properties:
+                        image:
+                          <<: *image
+                          description: An image with the folder /rootfs.
+                        imagePullPolicy: *pullPolicy
+                        size: &diskSize
+                          <<: *quantity
+                          description: The disk's size, from 1Mi to 16Ti.
+                    emptyDisk:
+                      description: A blank disk that lasts for one run.
+                      type: object
+                      required: [capacity]
+                      properties:
+                        capacity: *diskSize
+                    persistentVolumeClaim:
+                      description: A Block volume, or the raw file disk.img in a Filesystem volume.
+                      type: object
+                      required: [claimName]
+                      properties:
+                        claimName:
+                          <<: *objectName
+                          description: The claim, in the VM's namespace.
+                        hotpluggable: &hotpluggable
+                          description: Virtink's. It is refused if true.
+                          type: boolean
+                          x-kubernetes-validations:
+                          - {message: volume hotplug is not supported, rule: '!self'}
+                        populate:
+                          description: Fills the volume if it is empty. It never writes over data.
+                          type: object
+                          x-kubernetes-validations:
+                          - message: must have exactly one of image, url and blank
+                            rule: >-
+                              [has(self.image), has(self.url), has(self.blank)]
+                              .exists_one(given, given)
+                          - fieldPath: .sha256
+                            message: goes only with url
+                            rule: '!has(self.sha256) || has(self.url)'
+                          properties:
+                            image:
+                              <<: *image
+                              description: An image as for containerDisk.
+                            imagePullPolicy: *pullPolicy
+                            url:
+                              description: Where a raw or qcow2 image is downloaded from.
+                              type: string
+                              pattern: '^https?://\S+$'
+                              maxLength: 4096
+                            sha256:
+                              description: The download must have this hash.
+                              type: string
+                              pattern: '^[0-9a-fA-F]{64}$'
+                            blank:
+                              description: An empty disk.
+                              type: object
+                    dataVolume:
+                      description: A volume of the Containerized Data Importer, once it is populated.
+                      type: object
+                      required: [volumeName]
+                      properties:
+                        volumeName:
+                          <<: *objectName
+                          description: The DataVolume, in the VM's namespace.
+                        hotpluggable: *hotpluggable
+                    configMap:
+                      description: As a disk, an ISO with a file for each key.
+                      type: object
+                      required: [name]
+                      properties:
+                        name:
+                          <<: *objectName
+                          description: The ConfigMap, in the VM's namespace.
+                        volumeLabel: &volumeLabel
+                          description: The ISO's label; cfgdata if left out.
+                          type: string
+                          maxLength: 32
+                    secret:
+                      description: As a disk, an ISO with a file for each key.
+                      type: object
+                      required: [secretName]
+                      properties:
+                        secretName:
+                          <<: *objectName
+                          description: The Secret, in the VM's namespace.
+                        volumeLabel: *volumeLabel
                     cloudInit:
                       description: >-
-                        A read-only NoCloud disk. Whoever can read the VM or its pod can read this
-                        text.
+                        A read-only NoCloud disk. Whoever can read the VM or its pod can read what
+                        is not in a Secret.
                       type: object
+                      x-kubernetes-validations:
+                      - message: may have only one of userData, userDataBase64 and userDataSecretName
+                        rule: >-
+                          [has(self.userData), has(self.userDataBase64),
+                          has(self.userDataSecretName)].filter(given, given).size() <= 1
+                      - message: >-
+                          may have only one of networkData, networkDataBase64 and
+                          networkDataSecretName
+                        rule: >-
+                          [has(self.networkData), has(self.networkDataBase64),
+                          has(self.networkDataSecretName)].filter(given, given).size() <= 1
                       properties:
                         userData:
                           description: The file user-data.
                           type: string
                           maxLength: 131072
+                        userDataBase64:
+                          description: The same in base64, which may be of compressed data.
+                          type: string
+                          maxLength: 131072
+                        userDataSecretName: &seedSecret
+                          <<: *objectName
+                          description: A Secret that has the same under the key "value".
+                        networkDataBase64:
+                          description: The file network-config, in base64.
+                          type: string
+                          maxLength: 32768
+                        networkDataSecretName: *seedSecret
                         networkData:
                           description: The file network-config.
                           type: string
@@ -327,12 +564,25 @@ spec:
                   rule: self.filter(n, has(n.pod)).size() <= 1
                 items:
                   type: object
-                  required: [name, pod]
+                  required: [name]
+                  x-kubernetes-validations:
+                  - message: must have exactly one of pod and multus
+                    rule: has(self.pod) != has(self.multus)
                   properties:
                     name: *name
                     pod:
                       description: The pod's own network.
                       type: object
+                    multus:
+                      description: A further network, which Multus attaches.
+                      type: object
+                      required: [networkName]
+                      properties:
+                        networkName:
+                          description: A NetworkAttachmentDefinition, as name or namespace/name.
+                          type: string
+                          pattern: '^([-a-z0-9]+/)?[-a-z0-9.]+$'
+                          maxLength: 317
               resources:
                 description: >-
                   Requests and limits for QEMU's container. Devices and the memory overhead are
@@ -366,11 +616,7 @@ spec:
                     type: object
                     required: [port]
                     properties:
-                      port: &port
-                        description: The guest's port.
-                        type: integer
-                        minimum: 1
-                        maximum: 65535
+                      port: *port
                       path: {type: string, description: The path to request.}
                       scheme: {type: string, enum: [HTTP, HTTPS], description: HTTP if left out.}
                       httpHeaders:
@@ -569,9 +815,11 @@ spec:
               powerAction:
                 description: >-
                   Set by users, and cleared once handled. PowerOn starts a stopped VM at once under
-                  any run policy but Halted.
+                  any run policy but Halted. Shutdown presses the power button, and PowerOff cuts
+                  the power; Always then starts the VM again. Reboot is a shutdown and a start.
+                  Reset, Pause and Resume act on a running guest.
                 type: string
-                enum: [PowerOn]
+                enum: [PowerOn, PowerOff, Shutdown, Reboot, Reset, Pause, Resume]
               vmPodName: {type: string, description: The pod of the current run.}
               vmPodUID: {type: string, description: That pod's UID. No other pod may start.}
               nodeName: {type: string, description: The node of the current run.}
@@ -583,7 +831,15 @@ spec:
               stopReason:
                 description: Why the controller is ending the current run.
                 type: string
-                enum: [Halted, Outdated]
+                enum: [Halted, Outdated, Shutdown, Reboot]
+              paused: {type: boolean, description: Whether the guest is to be paused.}
+              resetCount: {type: integer, description: Resets asked of the current run.}
+              powerCutAt:
+                <<: *time
+                description: When the current run's power was to be cut.
+              keptOff:
+                description: Whether a power action has stopped the VM, so that only PowerOn starts it.
+                type: boolean
               firstBootAt:
                 <<: *time
                 description: When a guest first started. Until then, Once has not been spent.
@@ -606,13 +862,18 @@ spec:
                     description: Whether it was halted, or the guest powered itself off.
                     type: boolean
                   booted: {type: boolean, description: 'Whether its guest started, or may have.'}
+                  nodeName: {type: string, description: Where it ran.}
+                  deviceFailures:
+                    description: Runs in a row that a device on that node has kept from starting.
+                    type: integer
                   finishedAt:
                     <<: *time
                     description: When its end was seen.
               conditions:
                 description: >-
                   Ready says what the VM is doing or waiting for. RestartRequired says whether the
-                  spec has changed since the guest started.
+                  spec has changed since the guest started. DeviceFailing appears once a device
+                  has failed three starts in a row.
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [type]
@@ -620,7 +881,7 @@ spec:
                   type: object
                   required: [type, status]
                   properties:
-                    type: {type: string, description: Ready or RestartRequired.}
+                    type: {type: string, description: Its name.}
                     status: {type: string, enum: ["True", "False", Unknown], description: Its state.}
                     reason: {type: string, description: 'Why, in one word.'}
                     message: {type: string, description: 'Why, in full.'}

@@ -33,6 +33,14 @@ metadata:
   labels:
     pod-security.kubernetes.io/enforce: restricted
 ---
+# Source: davit/templates/node.yaml
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: davit-node
+  labels:
+    pod-security.kubernetes.io/enforce: privileged
+---
 # Source: davit/templates/pdb.yaml
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -75,6 +83,19 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 type: Opaque
 ---
+# Source: davit/templates/node.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: davit-node
+  namespace: davit-node
+  labels:
+    app.kubernetes.io/component: node
+    app.kubernetes.io/name: davit
+data:
+  config.yaml: |
+    providers: []
+---
 # Source: davit/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -88,17 +109,33 @@ rules:
 - apiGroups: [davit.dev]
   resources: [virtualmachines]
   verbs: [list, watch]
+- apiGroups: [davit.dev]
+  resources: [virtualmachines/status]
+  verbs: [patch]
 # patch is for finalizers.
 - apiGroups: [davit.dev]
   resources: [gpuclaims, gpuclasses]
   verbs: [list, watch, patch]
 - apiGroups: [davit.dev]
-  resources: [virtualmachines/status, gpuclaims/status, gpuclasses/status]
+  resources: [gpuclaims/status, gpuclasses/status]
   verbs: [patch]
 # To set blockOwnerDeletion where OwnerReferencesPermissionEnforcement is on.
 - apiGroups: [davit.dev]
-  resources: [virtualmachines/finalizers, gpuclaims/finalizers]
+  resources: [gpuclaims/finalizers]
   verbs: [update]
+- apiGroups: [davit.dev]
+  resources: [virtualmachines/finalizers]
+  verbs: [update]
+# What VMs name.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [list, watch]
+- apiGroups: [cdi.kubevirt.io]
+  resources: [datavolumes]
+  verbs: [list, watch]
+- apiGroups: [k8s.cni.cncf.io]
+  resources: [network-attachment-definitions]
+  verbs: [list, watch]
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, create, patch, delete]
@@ -126,7 +163,7 @@ rules:
   resources: [resourcequotas]
   verbs: [list, watch]
 - apiGroups: [""]
-  resources: [nodes]
+  resources: [nodes, persistentvolumes]
   verbs: [list, watch]
 # To tell the pod webhook and its policy the managed GPUs, and to see that both are there.
 - apiGroups: [admissionregistration.k8s.io]
@@ -159,7 +196,10 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
 - apiGroups: [davit.dev]
-  resources: [virtualmachines, virtualmachines/status, gpuclaims, gpuclaims/status, gpuclasses]
+  resources: [gpuclaims, gpuclaims/status, gpuclasses]
+  verbs: [get, list, watch]
+- apiGroups: [davit.dev]
+  resources: [virtualmachines, virtualmachines/status]
   verbs: [get, list, watch]
 ---
 # Source: davit/templates/user-roles.yaml
@@ -175,7 +215,10 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
 - apiGroups: [davit.dev]
-  resources: [virtualmachines, gpuclaims]
+  resources: [gpuclaims]
+  verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+- apiGroups: [davit.dev]
+  resources: [virtualmachines]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 # The policy davit-vm-status narrows this to powerAction.
 - apiGroups: [davit.dev]
@@ -329,6 +372,94 @@ spec:
     port: 443
     targetPort: webhook
 ---
+# Source: davit/templates/node.yaml
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: davit-node
+  namespace: davit-node
+  labels:
+    app.kubernetes.io/component: node
+    app.kubernetes.io/name: davit
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: node
+      app.kubernetes.io/name: davit
+  # A configuration that the agent refuses then stops at the first node.
+  minReadySeconds: 3
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: node
+        app.kubernetes.io/name: davit
+      annotations:
+        davit.dev/config-hash: ef2e412cf589a61947b6706e20e7c2ef707054edb92db281ad64ebb632731c12
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      priorityClassName: system-node-critical
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+      - operator: Exists
+      securityContext:
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+      - name: agent
+        image: "localhost/davit-node:0.1.0"
+        imagePullPolicy: IfNotPresent
+        command: [/usr/bin/davit-node]
+        args:
+        - --config=/etc/davit/config.yaml
+        - --node-name=$(NODE_NAME)
+        - --host-root=/host
+        - --cdi-dir=/var/run/cdi
+        - --log-level=info
+        env:
+        - name: NODE_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.nodeName
+        resources:
+          requests:
+            cpu: 5m
+            memory: 16Mi
+        # Root, because the kubelet's folder is root's. It only looks at device nodes, and cannot
+        # open them.
+        securityContext:
+          runAsUser: 0
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop: [ALL]
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - name: config
+          mountPath: /etc/davit
+        - name: plugins
+          mountPath: /var/lib/kubelet/device-plugins
+        - name: dev
+          mountPath: /host/dev
+          readOnly: true
+        - name: cdi
+          mountPath: /var/run/cdi
+      volumes:
+      - name: config
+        configMap:
+          name: davit-node
+      - name: plugins
+        hostPath:
+          path: /var/lib/kubelet/device-plugins
+      - name: dev
+        hostPath:
+          path: /dev
+      - name: cdi
+        hostPath:
+          path: /var/run/cdi
+          type: DirectoryOrCreate
+---
 # Source: davit/templates/deployment.yaml
 apiVersion: apps/v1
 kind: Deployment
@@ -389,6 +520,7 @@ spec:
         - --gpu-raw-resource-names=allowed
         - --gpu-loss-grace-period=5m
         - --certificate-lifetime=8760h
+        - --vm-api-group=davit.dev
         - --shutdown-delay=5s
         - --emulation=false
         - --log-level=info

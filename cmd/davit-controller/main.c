@@ -1,3 +1,4 @@
+#include "api/group.h"
 #include "base/flags.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -6,6 +7,7 @@
 struct arguments {
     struct daemon_options daemon;
     const char *raw_gpus;
+    const char *vm_group;
     const char *log_level;
     bool help;
     bool version;
@@ -28,6 +30,8 @@ static const struct flag flags[] = {
      "How long a node may have too few GPUs before holds on it are lost."},
     {"emulation", FLAG_BOOL, AT(daemon.pods.emulation), "false",
      "Run guests without KVM, and allow emulated GPUs."},
+    {"vm-api-group", FLAG_STRING, AT(vm_group), API_GROUP,
+     "Or " VIRTINK_GROUP ", to serve Virtink's manifests."},
     {"kubeconfig", FLAG_STRING, AT(daemon.kubeconfig), NULL,
      "Otherwise $KUBECONFIG, the pod's service account, or ~/.kube/config."},
     {"kube-api-qps", FLAG_MILLI, AT(daemon.qps_milli), "0", "Requests a second; 0 for no limit."},
@@ -96,6 +100,12 @@ static int read_arguments(int argc, char **argv, struct arguments *arguments, st
         return error_set(err, -EINVAL,
                          "--gpu-raw-resource-names: \"%s\" is not allowed or forbidden",
                          arguments->raw_gpus);
+
+    arguments->daemon.pods.serves_virtink = text_equal(arguments->vm_group, VIRTINK_GROUP);
+    if (!arguments->daemon.pods.serves_virtink && !text_equal(arguments->vm_group, API_GROUP))
+        return error_set(err, -EINVAL,
+                         "--vm-api-group: \"%s\" is not " API_GROUP " or " VIRTINK_GROUP,
+                         arguments->vm_group);
 
     const char *fault = find_fault(&arguments->daemon);
     return fault ? error_set(err, -EINVAL, "%s", fault) : 0;

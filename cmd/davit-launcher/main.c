@@ -1,11 +1,13 @@
 #include <stdbool.h>
 
 #include "base/flags.h"
+#include "guest/attach.h"
 #include "guest/launch.h"
 #include "plan/layout.h"
 
 struct arguments {
     struct launch_options launch;
+    const char *attach;
     bool dry_run;
     bool help;
     bool version;
@@ -16,6 +18,14 @@ struct arguments {
 static const struct flag flags[] = {
     {"plan", FLAG_STRING, AT(launch.plan_path), PLAN_DIR "/" PLAN_FILE_NAME, "The guest to run."},
     {"sysfs", FLAG_STRING, AT(launch.sysfs), "/sys", "Where devices are looked up."},
+    {"root", FLAG_STRING, AT(launch.root), "",
+     "Outside a pod: the folder under which its volumes and scratch folder are."},
+    {"host-cpus", FLAG_STRING, AT(launch.host_cpus), NULL,
+     "The dedicated CPUs, such as 0-3,8. Otherwise those that the launcher may use."},
+    {"busy-timeout", FLAG_DURATION, AT(launch.patience_ms), "60s",
+     "How long to wait for a device or a disk that is still in use."},
+    {"attach", FLAG_STRING, AT(attach), NULL,
+     "Beside a running launcher: join console, vnc or a port, or print state or a screenshot."},
     {"termination-log", FLAG_STRING, AT(launch.termination_log), "/dev/termination-log",
      "Where the outcome is written."},
     {"booted-marker", FLAG_STRING, AT(launch.booted_marker), BOOTED_MARKER_PATH,
@@ -46,6 +56,8 @@ int main(int argc, char **argv)
         flags_print_help(flags, stdout);
     } else if (arguments.version) {
         puts(DAVIT_VERSION);
+    } else if (arguments.attach) {
+        return attach_to(arguments.launch.root, arguments.attach, &err) < 0 ? complain(&err, 1) : 0;
     } else if (!arguments.dry_run) {
         return launch_run(&arguments.launch);
     } else if (launch_print_arguments(&arguments.launch, &err) < 0) {

@@ -12,6 +12,7 @@ static const char usage[] = "Usage: davit-shim sleep\n"
                             "       davit-shim exists PATH\n"
                             "       davit-shim install PATH\n"
                             "       davit-shim serve-disk SOCKET\n"
+                            "       davit-shim serve-rootfs SOCKET\n"
                             "       davit-shim serve-kernel SOCKET\n";
 
 static void exit_cleanly(int signal_number)
@@ -49,6 +50,8 @@ int main(int argc, char **argv)
         return install(argv[2]);
     if (argc == 3 && strcmp(argv[1], "serve-disk") == 0)
         return serve(argv[2], find_disk);
+    if (argc == 3 && strcmp(argv[1], "serve-rootfs") == 0)
+        return serve(argv[2], find_rootfs);
     if (argc == 3 && strcmp(argv[1], "serve-kernel") == 0)
         return serve(argv[2], find_kernel);
 

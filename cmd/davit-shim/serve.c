@@ -59,6 +59,15 @@ void find_disk(struct offer *offer)
         closedir(folder);
 }
 
+/* Not a link, which could lead to what the pod has mounted. */
+void find_rootfs(struct offer *offer)
+{
+    offer->files[0] = open("/rootfs", O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+    offer->file_count = offer->files[0] >= 0;
+    if (offer->file_count == 0)
+        snprintf(offer->text, sizeof(offer->text), "the image has no folder /rootfs");
+}
+
 void find_kernel(struct offer *offer)
 {
     if (add_file(offer, "/vmlinux") && access("/initrd", F_OK) == 0)

@@ -15,6 +15,9 @@ struct offer {
 /* The file /disk, or the one file in the folder /disk. */
 void find_disk(struct offer *offer);
 
+/* The folder /rootfs. */
+void find_rootfs(struct offer *offer);
+
 /* /vmlinux, and /initrd if there is one. */
 void find_kernel(struct offer *offer);
 

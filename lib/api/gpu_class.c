@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "api/group.h"
+#include "base/names.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "kube/names.h"
 
 const struct kube_resource gpu_class_resource = {API_VERSION, "GPUClass", "gpuclasses"};
 
@@ -28,6 +28,7 @@ static const struct field spec_fields[] = {
     {FIELD("resourceName", STRING, struct gpu_class, resource), .required = true},
     {FIELD("resourcePCIAddressEnvVarName", STRING, struct gpu_class, variable)},
     {FIELD("tolerations", JSON, struct gpu_class, tolerations)},
+    {FIELD("mode", ENUM, struct gpu_class, mode), .names = gpu_mode_names},
     {FIELD("placement", ENUM, struct gpu_class, placement), .names = placement_names},
     {FIELD("onCordon", ENUM, struct gpu_class, on_cordon), .names = on_cordon_names},
     {FIELD("maxIdle", DURATION, struct gpu_class, max_idle)},
@@ -37,11 +38,6 @@ static const struct field spec_fields[] = {
     {0},
 };
 
-bool is_slot_resource(const char *resource)
-{
-    return text_starts_with(resource, SLOT_PREFIX) || text_equal(resource, RESOURCE_ALL_SLOTS);
-}
-
 static struct fault find_fault(const struct gpu_class *class)
 {
     if (strlen(class->meta.name) > KUBE_LABEL_MAX)
@@ -49,7 +45,7 @@ static struct fault find_fault(const struct gpu_class *class)
     if (!kube_is_extended_resource(class->resource))
         return (struct fault){"spec.resourceName",
                               "must be an extended resource such as nvidia.com/GH100_H100"};
-    if (is_slot_resource(class->resource) || text_equal(class->resource, RESOURCE_KVM))
+    if (is_slot_resource(class->resource) || is_launcher_resource(class->resource))
         return (struct fault){"spec.resourceName", "is not a GPU"};
     if (class->memory_overhead.value < 0 || class->memory_overhead.value > 1024 * GIB)
         return (struct fault){"spec.memoryOverhead", "must be from 0 to 1Ti"};

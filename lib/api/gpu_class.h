@@ -4,6 +4,7 @@
 #include "kube/condition.h"
 #include "kube/faults.h"
 #include "kube/object.h"
+#include "plan/plan.h"
 
 extern const struct kube_resource gpu_class_resource;
 
@@ -36,6 +37,7 @@ struct gpu_class {
     const char *resource;
     const char *variable;
     const char *tolerations;
+    enum gpu_mode mode;
     enum class_placement placement;
     enum class_on_cordon on_cordon;
     int64_t max_idle; /* Seconds; 0 for no limit. */
@@ -48,9 +50,6 @@ struct gpu_class {
 
 /* Fills a record from kube_object_new(). A malformed class gets a `fault`. */
 void gpu_class_decode(json_object *json, struct gpu_class *class);
-
-/* Whether the resource is one with which Davit counts, rather than a device. */
-bool is_slot_resource(const char *resource);
 
 /* Every class in the cluster, borrowed. */
 struct gpu_catalog {
@@ -69,6 +68,9 @@ struct obstacle {
     const char *reason;
     const char *message;
 };
+
+/* With a message formatted into the `arena` that is in scope. */
+#define OBSTACLE(reason, ...) ((struct obstacle){reason, arena_printf(arena, __VA_ARGS__)})
 
 #define GPUS_DISABLED   \
     ((struct obstacle){ \

@@ -1,7 +1,14 @@
 /* The names that the davit.dev API fixes. */
 #pragma once
 
-#define API_VERSION "davit.dev/v1alpha1"
+#include "plan/resources.h"
+
+#define API_GROUP "davit.dev"
+#define API_VERSION API_GROUP "/v1alpha1"
+
+/* VMs can be served under this group instead. */
+#define VIRTINK_GROUP "virt.virtink.smartx.com"
+#define LABEL_VIRTINK_VM "virtink.io/vm.name"
 
 /* Labels and annotations under this prefix are the controller's. */
 #define RESERVED_PREFIX "davit.dev/"
@@ -9,6 +16,7 @@
 #define LABEL_GROUP "davit.dev/anti-affinity-group"
 #define LABEL_CLAIM "davit.dev/claim"
 #define ANNOTATION_PLAN "davit.dev/plan"
+#define ANNOTATION_CONTROL "davit.dev/control"
 #define ANNOTATION_SPEC_HASH "davit.dev/spec-hash"
 #define ANNOTATION_HOLDS "davit.dev/holds"
 #define ANNOTATION_DESTINATION "davit.dev/destination"
@@ -18,9 +26,3 @@
 #define FINALIZER_CLAIM "davit.dev/hold"
 #define FINALIZER_CLASS "davit.dev/claims"
 #define HOLDER_PRIORITY_CLASS "davit-holder"
-
-#define SLOT_PREFIX "gpuclass.davit.dev/"
-/* Requested beside slots of any class, so that one quota can cover all classes. */
-#define RESOURCE_ALL_SLOTS "davit.dev/managed-gpus"
-#define RESOURCE_KVM "davit.dev/kvm"
-#define RESOURCE_EMULATED_GPU "davit.dev/emulated-gpu"

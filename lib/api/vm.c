@@ -10,10 +10,14 @@
 #define NVIDIA_PREFIX "nvidia.com/"
 
 const struct kube_resource vm_resource = {API_VERSION, "VirtualMachine", "virtualmachines"};
+const struct kube_resource virtink_vm_resource = {VIRTINK_GROUP "/v1alpha1", "VirtualMachine",
+                                                  "virtualmachines"};
 
 const char *const run_policy_names[] = {"Once",   "Always", "RerunOnFailure",
                                         "Manual", "Halted", NULL};
 static const char *const mode_names[] = {"Preferred", "Required", "None", NULL};
+static const char *const page_size_names[] = {"1Gi", "2Mi", NULL};
+static const char *const disk_type_names[] = {"disk", "cdrom", NULL};
 
 static const struct field anti_affinity_fields[] = {
     {FIELD("group", STRING, struct vm, anti_affinity.group)},
@@ -39,10 +43,17 @@ static const struct field cpu_fields[] = {
     {FIELD("sockets", OPTIONAL, struct vm, cpu.sockets)},
     {FIELD("coresPerSocket", OPTIONAL, struct vm, cpu.cores_per_socket)},
     {FIELD("allocationRatio", MILLI, struct vm, cpu.ratio_milli)},
+    {FIELD("dedicatedCPUPlacement", BOOL, struct vm, cpu.dedicated)},
+    {0},
+};
+
+static const struct field hugepages_fields[] = {
+    {FIELD("pageSize", ENUM, struct vm_hugepages, size), .names = page_size_names},
     {0},
 };
 
 static const struct field memory_fields[] = {
+    {POINTER_FIELD("hugepages", struct vm, hugepages, hugepages_fields)},
     {FIELD("size", BYTES, struct vm, memory_size)},
     {0},
 };
@@ -57,6 +68,20 @@ static const struct field kernel_fields[] = {
 static const struct field disk_fields[] = {
     {FIELD("name", STRING, struct vm_disk, name)},
     {FIELD("readOnly", BOOL, struct vm_disk, read_only)},
+    {FIELD("type", ENUM, struct vm_disk, type), .names = disk_type_names},
+    {FIELD("bus", ENUM, struct vm_disk, bus), .names = disk_bus_names},
+    {FIELD("bootOrder", OPTIONAL, struct vm_disk, boot_order)},
+    {FIELD("serial", STRING, struct vm_disk, serial)},
+    {0},
+};
+
+static const struct field file_system_fields[] = {
+    {FIELD("name", STRING, struct vm_file_system, name)},
+    {0},
+};
+
+static const struct field user_fields[] = {
+    {LIST_FIELD("ports", struct vm_user, ports, port_count, plan_port_fields)},
     {0},
 };
 
@@ -70,6 +95,11 @@ static const struct field interface_fields[] = {
     {FIELD("mac", STRING, struct vm_interface, mac)},
     {FIELD("bridge", JSON, struct vm_interface, bridge)},
     {POINTER_FIELD("masquerade", struct vm_interface, masquerade, masquerade_fields)},
+    {POINTER_FIELD("user", struct vm_interface, user, user_fields)},
+    {FIELD("sriov", JSON, struct vm_interface, sriov)},
+    {FIELD("vdpa", JSON, struct vm_interface, vdpa)},
+    {FIELD("vhostUser", JSON, struct vm_interface, vhost_user)},
+    {FIELD("model", ENUM, struct vm_interface, model), .names = nic_model_names},
     {0},
 };
 
@@ -88,6 +118,9 @@ static const struct field instance_fields[] = {
     {GROUP_FIELD("memory", memory_fields)},
     {POINTER_FIELD("kernel", struct vm, kernel, kernel_fields)},
     {LIST_FIELD("disks", struct vm, disks, disk_count, disk_fields)},
+    {FIELD("firmware", ENUM, struct vm, firmware), .names = firmware_names},
+    {FIELD("os", ENUM, struct vm, os), .names = guest_os_names},
+    {LIST_FIELD("fileSystems", struct vm, file_systems, file_system_count, file_system_fields)},
     {LIST_FIELD("interfaces", struct vm, interfaces, interface_count, interface_fields)},
     {LIST_FIELD("gpus", struct vm, gpus, gpu_count, device_fields)},
     {LIST_FIELD("hostDevices", struct vm, host_devices, host_device_count, device_fields)},
@@ -100,16 +133,74 @@ static const struct field image_fields[] = {
     {0},
 };
 
+static const struct field rootfs_fields[] = {
+    {FIELD("image", STRING, struct vm_rootfs, source.image)},
+    {FIELD("imagePullPolicy", STRING, struct vm_rootfs, source.pull_policy)},
+    {FIELD("size", BYTES, struct vm_rootfs, size)},
+    {0},
+};
+
+static const struct field populate_fields[] = {
+    {FIELD("image", STRING, struct vm_populate, source.image)},
+    {FIELD("imagePullPolicy", STRING, struct vm_populate, source.pull_policy)},
+    {FIELD("url", STRING, struct vm_populate, url)},
+    {FIELD("sha256", STRING, struct vm_populate, sha256)},
+    {FIELD("blank", JSON, struct vm_populate, blank)},
+    {0},
+};
+
+static const struct field volume_claim_fields[] = {
+    {FIELD("claimName", STRING, struct vm_persistent, name)},
+    {FIELD("hotpluggable", BOOL, struct vm_persistent, hotpluggable)},
+    {POINTER_FIELD("populate", struct vm_persistent, populate, populate_fields)},
+    {0},
+};
+
+static const struct field data_volume_fields[] = {
+    {FIELD("volumeName", STRING, struct vm_persistent, name)},
+    {FIELD("hotpluggable", BOOL, struct vm_persistent, hotpluggable)},
+    {0},
+};
+
+static const struct field empty_disk_fields[] = {
+    {FIELD("capacity", BYTES, struct vm_empty_disk, capacity)},
+    {0},
+};
+
+static const struct field config_map_fields[] = {
+    {FIELD("name", STRING, struct vm_folder, name)},
+    {FIELD("volumeLabel", STRING, struct vm_folder, label)},
+    {0},
+};
+
+static const struct field secret_fields[] = {
+    {FIELD("secretName", STRING, struct vm_folder, name)},
+    {FIELD("volumeLabel", STRING, struct vm_folder, label)},
+    {0},
+};
+
 static const struct field volume_fields[] = {
     {FIELD("name", STRING, struct vm_volume, name)},
     {POINTER_FIELD("containerDisk", struct vm_volume, container_disk, image_fields)},
     {POINTER_FIELD("cloudInit", struct vm_volume, cloud_init, plan_cloud_init_fields)},
+    {POINTER_FIELD("containerRootfs", struct vm_volume, rootfs, rootfs_fields)},
+    {POINTER_FIELD("persistentVolumeClaim", struct vm_volume, volume_claim, volume_claim_fields)},
+    {POINTER_FIELD("dataVolume", struct vm_volume, data_volume, data_volume_fields)},
+    {POINTER_FIELD("emptyDisk", struct vm_volume, empty_disk, empty_disk_fields)},
+    {POINTER_FIELD("configMap", struct vm_volume, config_map, config_map_fields)},
+    {POINTER_FIELD("secret", struct vm_volume, secret, secret_fields)},
+    {0},
+};
+
+static const struct field multus_fields[] = {
+    {FIELD("networkName", STRING, struct vm_multus, name)},
     {0},
 };
 
 static const struct field network_fields[] = {
     {FIELD("name", STRING, struct vm_network, name)},
     {FIELD("pod", JSON, struct vm_network, pod)},
+    {POINTER_FIELD("multus", struct vm_network, multus, multus_fields)},
     {0},
 };
 
@@ -180,6 +271,48 @@ const struct vm_volume *vm_find_volume(const struct vm *vm, const char *name)
             return &vm->volumes[i];
     }
     return NULL;
+}
+
+const struct vm_network *vm_find_network(const struct vm *vm, const char *name)
+{
+    for (size_t i = 0; i < vm->network_count; i++) {
+        if (text_equal(vm->networks[i].name, name))
+            return &vm->networks[i];
+    }
+    return NULL;
+}
+
+const struct vm_persistent *vm_volume_persistent(const struct vm_volume *volume)
+{
+    return volume->volume_claim ? volume->volume_claim : volume->data_volume;
+}
+
+bool vm_volume_may_boot(const struct vm_volume *volume)
+{
+    return volume->container_disk || volume->empty_disk || vm_volume_persistent(volume);
+}
+
+enum disk_bus vm_disk_bus(const struct vm_disk *disk)
+{
+    return disk->type == DISK_CDROM ? BUS_SATA : disk->bus;
+}
+
+int64_t vm_hugepage_mib(const struct vm *vm)
+{
+    if (!vm->hugepages)
+        return 0;
+    return vm->hugepages->size == PAGES_2MI ? 2 : 1024;
+}
+
+struct attachment_name vm_attachment_name(const struct vm *vm, const struct vm_multus *multus,
+                                          struct arena *arena)
+{
+    const char *text = text_or(multus->name, "");
+    const char *slash = strchr(text, '/');
+
+    if (!slash)
+        return (struct attachment_name){vm->meta->namespace, text};
+    return (struct attachment_name){arena_strndup(arena, text, (size_t)(slash - text)), slash + 1};
 }
 
 const char *vm_masquerade_cidr(const struct vm_masquerade *masquerade)

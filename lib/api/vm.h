@@ -5,6 +5,7 @@
 #include "plan/plan.h"
 
 extern const struct kube_resource vm_resource;
+extern const struct kube_resource virtink_vm_resource;
 
 enum run_policy {
     RUN_ONCE,
@@ -32,6 +33,7 @@ struct vm_cpu {
     struct optional sockets;
     struct optional cores_per_socket;
     struct optional ratio_milli;
+    bool dedicated;
 };
 
 struct vm_compute {
@@ -49,33 +51,106 @@ struct vm_kernel {
     const char *cmdline;
 };
 
-/* Each kind of list entry begins with its name, so that one check serves all lists. */
-
-struct vm_disk {
-    const char *name;
-    bool read_only;
+enum page_size {
+    PAGES_1GI,
+    PAGES_2MI
 };
 
-struct vm_volume {
+struct vm_hugepages {
+    enum page_size size;
+};
+
+enum disk_type {
+    DISK_PLAIN,
+    DISK_CDROM
+};
+
+struct vm_rootfs {
+    struct vm_image source;
+    struct optional size;
+};
+
+/* Of `blank`, and of the like below, only the presence matters. */
+struct vm_populate {
+    struct vm_image source;
+    const char *url;
+    const char *sha256;
+    const char *blank;
+};
+
+/* A PersistentVolumeClaim, or a DataVolume, which has its claim's name. */
+struct vm_persistent {
     const char *name;
-    const struct vm_image *container_disk;
-    const struct plan_cloud_init *cloud_init;
+    bool hotpluggable;
+    const struct vm_populate *populate;
+};
+
+struct vm_empty_disk {
+    struct optional capacity;
+};
+
+/* A ConfigMap or a Secret. */
+struct vm_folder {
+    const char *name;
+    const char *label;
 };
 
 struct vm_masquerade {
     const char *cidr;
 };
 
+struct vm_user {
+    const struct plan_port *ports;
+    size_t port_count;
+};
+
+struct vm_multus {
+    const char *name;
+};
+
+/* Each kind of list entry begins with its name, so that one check serves all lists. */
+
+struct vm_disk {
+    const char *name;
+    bool read_only;
+    enum disk_type type;
+    enum disk_bus bus;
+    struct optional boot_order;
+    const char *serial;
+};
+
+struct vm_file_system {
+    const char *name;
+};
+
+struct vm_volume {
+    const char *name;
+    const struct vm_image *container_disk;
+    const struct vm_rootfs *rootfs;
+    const struct plan_cloud_init *cloud_init;
+    const struct vm_persistent *volume_claim;
+    const struct vm_persistent *data_volume;
+    const struct vm_empty_disk *empty_disk;
+    const struct vm_folder *config_map;
+    const struct vm_folder *secret;
+};
+
 struct vm_interface {
     const char *name;
     const char *mac;
-    const char *bridge; /* Only its presence matters. */
+    enum nic_model model;
+    const char *bridge;
     const struct vm_masquerade *masquerade;
+    const struct vm_user *user;
+    const char *sriov;
+    const char *vdpa;
+    const char *vhost_user;
 };
 
 struct vm_network {
     const char *name;
-    const char *pod; /* Only its presence matters. */
+    const char *pod;
+    const struct vm_multus *multus;
 };
 
 /* A GPU or a host device. */
@@ -113,9 +188,14 @@ struct vm {
 
     struct vm_cpu cpu;
     struct optional memory_size;
+    const struct vm_hugepages *hugepages;
+    enum firmware firmware;
+    enum guest_os os;
     const struct vm_kernel *kernel;
     const struct vm_disk *disks;
     size_t disk_count;
+    const struct vm_file_system *file_systems;
+    size_t file_system_count;
     const struct vm_interface *interfaces;
     size_t interface_count;
     const struct vm_device *gpus;
@@ -136,8 +216,27 @@ int vm_decode(json_object *json, const struct kube_object *meta, struct vm *vm, 
  * that exists: a field added to the CRD must not have a schema default. The arena owns it. */
 const char *vm_spec_hash(json_object *spec, struct arena *arena);
 
-/* Borrows from `vm`; NULL if there is none. */
+/* These borrow from their argument; NULL if there is none. */
 const struct vm_volume *vm_find_volume(const struct vm *vm, const char *name);
+const struct vm_network *vm_find_network(const struct vm *vm, const char *name);
+const struct vm_persistent *vm_volume_persistent(const struct vm_volume *volume);
+
+/* False for what Davit itself makes, which has no boot loader. */
+bool vm_volume_may_boot(const struct vm_volume *volume);
+
+enum disk_bus vm_disk_bus(const struct vm_disk *disk);
+
+/* 0 without hugepages. */
+int64_t vm_hugepage_mib(const struct vm *vm);
+
+struct attachment_name {
+    const char *namespace;
+    const char *name;
+};
+
+/* Borrows from all three. */
+struct attachment_name vm_attachment_name(const struct vm *vm, const struct vm_multus *multus,
+                                          struct arena *arena);
 
 const char *vm_masquerade_cidr(const struct vm_masquerade *masquerade);
 

@@ -1,16 +1,12 @@
 #include "api/vm_size.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/quantity.h"
 
 #define MIN_RAM (16 * MIB)
 #define MAX_RAM (16384 * GIB)
-
-/* What q35 takes without an emulated IOMMU. */
-enum {
-    MAX_VCPUS = 255
-};
 
 static int64_t value_or(struct optional optional, int64_t fallback)
 {
@@ -39,21 +35,26 @@ int64_t vm_ram_mib(const struct vm *vm)
     return (value_or(vm->memory_size, from_resources) + MIB - 1) / MIB;
 }
 
+const char *vm_hugepages_resource(const struct vm *vm)
+{
+    return vm->hugepages->size == PAGES_2MI ? "hugepages-2Mi" : "hugepages-1Gi";
+}
+
 static bool check_count(struct optional count, const char *path, struct faults *faults)
 {
-    if (!count.set || (count.value >= 1 && count.value <= MAX_VCPUS))
+    if (!count.set || (count.value >= 1 && count.value <= PLAN_MAX_VCPUS))
         return true;
     if (count.value < 1)
         faults_add(faults, path, "must be at least 1");
     else
-        faults_add(faults, path, "must be at most %d", MAX_VCPUS);
+        faults_add(faults, path, "must be at most %d", PLAN_MAX_VCPUS);
     return false;
 }
 
 static void check_cpu_amount(struct optional milli, const char *path, struct faults *faults)
 {
-    if (milli.set && (milli.value <= 0 || milli.value > MAX_VCPUS * INT64_C(1000)))
-        faults_add(faults, path, "must be above 0 and at most %d", MAX_VCPUS);
+    if (milli.set && (milli.value <= 0 || milli.value > PLAN_MAX_VCPUS * INT64_C(1000)))
+        faults_add(faults, path, "must be above 0 and at most %d", PLAN_MAX_VCPUS);
 }
 
 static void validate_cpu(const struct vm *vm, struct faults *faults)
@@ -68,9 +69,9 @@ static void validate_cpu(const struct vm *vm, struct faults *faults)
     check_cpu_amount(vm->limits.cpu_milli, "spec.resources.limits.cpu", faults);
 
     if (sockets_valid && cores_valid &&
-        value_or(cpu->sockets, 1) * value_or(cpu->cores_per_socket, 1) > MAX_VCPUS)
+        value_or(cpu->sockets, 1) * value_or(cpu->cores_per_socket, 1) > PLAN_MAX_VCPUS)
         faults_add(faults, "spec.instance.cpu", "sockets times coresPerSocket must be at most %d",
-                   MAX_VCPUS);
+                   PLAN_MAX_VCPUS);
     if (cpu->vcpus.set && has_topology(vm))
         faults_add(faults, "spec.instance.cpu.vcpus",
                    "cannot be set together with sockets or coresPerSocket");
@@ -86,23 +87,71 @@ static void validate_cpu(const struct vm *vm, struct faults *faults)
         faults_add(faults, "spec.resources.limits.cpu", "must not be below the request");
 }
 
+static void validate_dedicated(const struct vm *vm, struct faults *faults)
+{
+    struct vm_topology topology = vm_topology(vm);
+    int64_t vcpus = topology.sockets * topology.cores_per_socket;
+
+    if (vm->cpu.ratio_milli.set)
+        faults_add(faults, "spec.instance.cpu.allocationRatio",
+                   "cannot be set together with dedicatedCPUPlacement");
+    if (value_or(vm->requests.cpu_milli, vcpus * 1000) != vcpus * 1000)
+        faults_add(faults, "spec.resources.requests.cpu",
+                   "with dedicatedCPUPlacement it must equal the %" PRId64 " vCPUs", vcpus);
+    if (value_or(vm->limits.cpu_milli, vcpus * 1000) != vcpus * 1000)
+        faults_add(faults, "spec.resources.limits.cpu",
+                   "with dedicatedCPUPlacement it must equal the %" PRId64 " vCPUs", vcpus);
+}
+
+static void validate_hugepages(const struct vm *vm, struct faults *faults)
+{
+    static const char *const sides[] = {"requests", "limits"};
+    CLEANUP(json) json_object *resources = json_from_text(vm->resources);
+    const char *name = vm_hugepages_resource(vm);
+
+    if (vm_ram_mib(vm) % vm_hugepage_mib(vm) != 0)
+        faults_add(faults, "spec.instance.memory.size", "must be a multiple of the page size, %s",
+                   strchr(name, '-') + 1);
+
+    for (size_t i = 0; i < ARRAY_LEN(sides); i++) {
+        CLEANUP(heap) char *path = xasprintf("spec.resources.%s[%s]", sides[i], name);
+        struct quantity given;
+        struct error ignored;
+
+        if (quantity_from_json(jmember(jget(resources, sides[i]), name), &given, &ignored) == 0 &&
+            given.nanos != quantity_from_bytes(vm_ram_mib(vm) * MIB).nanos)
+            faults_add(faults, path, "must equal memory.size");
+    }
+}
+
 static void check_memory_amount(struct optional bytes, const char *path, struct faults *faults)
 {
     if (bytes.set && (bytes.value < MIN_RAM || bytes.value > MAX_RAM))
         faults_add(faults, path, "must be from 16Mi to 16Ti, not %" PRId64 " bytes", bytes.value);
 }
 
+static bool pins_memory(const struct vm *vm)
+{
+    for (size_t i = 0; i < vm->interface_count; i++) {
+        if (vm->interfaces[i].sriov)
+            return true;
+    }
+    return vm->gpu_count + vm->host_device_count > 0;
+}
+
 static void validate_memory(const struct vm *vm, struct faults *faults)
 {
     const struct optional request = vm->requests.memory;
     const struct optional limit = vm->limits.memory;
-    const int64_t size = vm->memory_size.value;
+
+    /* Hugepages are not counted as memory. */
+    const int64_t size = vm->hugepages ? 0 : vm->memory_size.value;
 
     check_memory_amount(vm->memory_size, "spec.instance.memory.size", faults);
     check_memory_amount(request, "spec.resources.requests.memory", faults);
     check_memory_amount(limit, "spec.resources.limits.memory", faults);
 
-    if (request.set && request.value < size && vm->gpu_count + vm->host_device_count > 0)
+    if (request.set && request.value < size && pins_memory(vm))
         faults_add(faults, "spec.resources.requests.memory",
                    "must not be below memory.size (%s): passthrough pins all guest RAM",
                    quantity_format(quantity_from_bytes(size)).text);
@@ -113,6 +162,16 @@ static void validate_memory(const struct vm *vm, struct faults *faults)
 
 void vm_validate_size(const struct vm *vm, struct faults *faults)
 {
+    size_t known_faults = faults->paths.len;
+
     validate_cpu(vm, faults);
     validate_memory(vm, faults);
+
+    /* These two compute with the numbers above. */
+    if (faults->paths.len > known_faults)
+        return;
+    if (vm->cpu.dedicated)
+        validate_dedicated(vm, faults);
+    if (vm->hugepages)
+        validate_hugepages(vm, faults);
 }

@@ -14,3 +14,6 @@ struct vm_topology vm_topology(const struct vm *vm);
 int64_t vm_ram_mib(const struct vm *vm);
 
 void vm_validate_size(const struct vm *vm, struct faults *faults);
+
+/* For a VM with hugepages. */
+const char *vm_hugepages_resource(const struct vm *vm);

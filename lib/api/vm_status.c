@@ -2,8 +2,10 @@
 
 const char *const vm_phase_names[] = {"",          "Pending", "Scheduling", "Scheduled", "Running",
                                       "Succeeded", "Failed",  "Unknown",    NULL};
-static const char *const power_action_names[] = {"", "PowerOn", NULL};
-static const char *const stop_reason_names[] = {"", "Halted", "Outdated", NULL};
+static const char *const power_action_names[] = {
+    "", "PowerOn", "PowerOff", "Shutdown", "Reboot", "Reset", "Pause", "Resume", NULL};
+static const char *const stop_reason_names[] = {"",         "Halted", "Outdated",
+                                                "Shutdown", "Reboot", NULL};
 
 static const struct field last_run_fields[] = {
     {FIELD("podUID", STRING, struct vm_last_run, pod_uid)},
@@ -13,6 +15,8 @@ static const struct field last_run_fields[] = {
     {FIELD("succeeded", BOOL, struct vm_last_run, succeeded), .required = true},
     {FIELD("booted", BOOL, struct vm_last_run, booted), .required = true},
     {FIELD("finishedAt", TIME, struct vm_last_run, finished_at)},
+    {FIELD("nodeName", STRING, struct vm_last_run, node)},
+    {FIELD("deviceFailures", INT, struct vm_last_run, device_failures)},
     {0},
 };
 
@@ -26,6 +30,10 @@ const struct field vm_status_fields[] = {
     {FIELD("ip", STRING, struct vm_status, ip)},
     {FIELD("startedAt", TIME, struct vm_status, started_at)},
     {FIELD("stopReason", ENUM, struct vm_status, stop_reason), .names = stop_reason_names},
+    {FIELD("paused", BOOL, struct vm_status, paused)},
+    {FIELD("resetCount", INT, struct vm_status, reset_count)},
+    {FIELD("powerCutAt", TIME, struct vm_status, power_cut_at)},
+    {FIELD("keptOff", BOOL, struct vm_status, kept_off)},
     {POINTER_FIELD("lastRun", struct vm_status, last_run, last_run_fields)},
     {FIELD("firstBootAt", TIME, struct vm_status, first_boot_at)},
     {FIELD("restartCount", INT, struct vm_status, restart_count)},

@@ -5,6 +5,7 @@
 
 #define VM_CONDITION_READY "Ready"
 #define VM_CONDITION_RESTART_REQUIRED "RestartRequired"
+#define VM_CONDITION_DEVICE_FAILING "DeviceFailing"
 
 enum vm_phase {
     VM_NEVER_STARTED,
@@ -20,14 +21,22 @@ extern const char *const vm_phase_names[];
 
 enum power_action {
     POWER_NONE,
-    POWER_ON
+    POWER_ON,
+    POWER_OFF,
+    POWER_SHUTDOWN,
+    POWER_REBOOT,
+    POWER_RESET,
+    POWER_PAUSE,
+    POWER_RESUME,
 };
 
 /* Recorded before the controller deletes a pod, to tell that from an eviction. */
 enum stop_reason {
     STOP_NONE,
     STOP_HALTED,
-    STOP_OUTDATED
+    STOP_OUTDATED,
+    STOP_SHUTDOWN,
+    STOP_REBOOT,
 };
 
 struct vm_last_run {
@@ -38,6 +47,8 @@ struct vm_last_run {
     bool succeeded;
     bool booted;
     int64_t finished_at;
+    const char *node;
+    int64_t device_failures; /* In a row on that node, this run included. */
 };
 
 struct vm_status {
@@ -52,7 +63,11 @@ struct vm_status {
     const char *ip;
     int64_t started_at;
     enum stop_reason stop_reason;
+    bool paused;
+    int64_t reset_count;
+    int64_t power_cut_at;
 
+    bool kept_off; /* By a power action, against the run policies that would start it. */
     const struct vm_last_run *last_run;
     int64_t first_boot_at;
     int64_t restart_count;

@@ -29,8 +29,8 @@ static void warn_about_storage(const struct vm *vm, struct string_list *warnings
     for (size_t i = 0; i < vm->volume_count; i++) {
         const struct plan_cloud_init *cloud_init = vm->volumes[i].cloud_init;
 
-        can_boot |= !cloud_init;
-        if (cloud_init && !has_known_header(text_or(cloud_init->user_data, "")))
+        can_boot |= vm_volume_may_boot(&vm->volumes[i]);
+        if (cloud_init && !has_known_header(text_or(cloud_init->user_data.text, "")))
             WARN(
                 "spec.volumes[%zu].cloudInit.userData: cloud-init ignores it unless it starts with "
                 "a line such as #cloud-config or #!/bin/sh",
@@ -42,12 +42,6 @@ static void warn_about_storage(const struct vm *vm, struct string_list *warnings
 
 static void warn_about_network(const struct vm *vm, struct string_list *warnings)
 {
-    for (size_t i = 0; i < vm->interface_count; i++) {
-        if (!vm->interfaces[i].masquerade && !text_empty(vm->interfaces[i].mac))
-            WARN("spec.instance.interfaces[%zu].mac: on a bridge, some network plugins drop "
-                 "traffic from any MAC but the pod's",
-                 i);
-    }
     if (vm->interface_count == 0 && (vm->liveness_probe || vm->readiness_probe))
         WARN("spec.instance.interfaces: with none, a probe can never reach the guest");
 }
@@ -62,9 +56,11 @@ void gpu_resource_add_warnings(const char *path, const char *resource, struct st
 
 void vm_add_warnings(const struct vm *vm, struct string_list *warnings)
 {
-    if (vm->requests.cpu_milli.set && (vm->cpu.sockets.set || vm->cpu.cores_per_socket.set))
+    if (vm->requests.cpu_milli.set && !vm->cpu.dedicated &&
+        (vm->cpu.sockets.set || vm->cpu.cores_per_socket.set))
         WARN("spec.resources.requests.cpu: it is requested as it is; no allocation ratio applies");
-    if (vm->requests.memory.set && vm->requests.memory.value < vm->memory_size.value)
+    if (vm->requests.memory.set && !vm->hugepages && !vm->cpu.dedicated &&
+        vm->requests.memory.value < vm->memory_size.value)
         WARN("spec.resources.requests.memory: it is below memory.size, so the guest may be evicted "
              "when it uses its RAM");
 

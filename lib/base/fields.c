@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "base/suggest.h"
 #include "base/text.h"
 
 static int decode_string(json_object *value, const char **slot, struct arena *arena,
@@ -85,7 +86,10 @@ static int decode_list(json_object *array, const struct field *field, char *targ
     char *items = arena_alloc(arena, count, field->size);
     for (size_t i = 0; i < count; i++) {
         json_object *item = json_object_array_get_idx(array, i);
-        if (fields_decode(item, field->fields, items + i * field->size, arena, err) < 0)
+        void *slot = items + i * field->size;
+        int r = field->fields ? fields_decode(item, field->fields, slot, arena, err)
+                              : decode_string(item, slot, arena, err);
+        if (r < 0)
             return error_under(err, "[%zu]", i);
     }
     *(void **)(target + field->offset) = items;
@@ -132,6 +136,7 @@ static int decode_field(json_object *value, const struct field *field, char *tar
         *(void **)slot = arena_alloc(arena, 1, field->size);
         return fields_decode(value, field->fields, *(void **)slot, arena, err);
     case FIELD_LIST:
+    case FIELD_STRINGS:
         return decode_list(value, field, target, arena, err);
     }
     abort();
@@ -152,6 +157,45 @@ int fields_decode(json_object *object, const struct field *fields, void *target,
                       : error_set(err, -EINVAL, "is required");
         if (r < 0)
             return error_under(err, "%s", field->key);
+    }
+    return 0;
+}
+
+static const struct field *find_field(const struct field *fields, struct suggestion *key)
+{
+    for (; fields && fields->key; fields++) {
+        if (text_equal(fields->key, key->typed))
+            return fields;
+        suggestion_consider(key, fields->key);
+    }
+    return NULL;
+}
+
+static int refuse_unknown_within(json_object *value, const struct field *fields, struct error *err)
+{
+    for (size_t i = 0; i < jlen(value); i++) {
+        if (fields_refuse_unknown(json_object_array_get_idx(value, i), fields, NULL, err) < 0)
+            return error_under(err, "[%zu]", i);
+    }
+    return fields_refuse_unknown(value, fields, NULL, err);
+}
+
+int fields_refuse_unknown(json_object *object, const struct field *fields, const struct field *more,
+                          struct error *err)
+{
+    if (!json_object_is_type(object, json_type_object))
+        return 0;
+
+    json_object_object_foreach(object, key, value) {
+        struct suggestion suggestion = {.typed = key};
+        const struct field *field = find_field(fields, &suggestion);
+
+        if (!field && !(field = find_field(more, &suggestion))) {
+            CLEANUP(heap) char *hint = suggestion_text(&suggestion);
+            return error_set(err, -EINVAL, "unknown field \"%s\"%s", key, hint);
+        }
+        if (field->fields && refuse_unknown_within(value, field->fields, err) < 0)
+            return error_under(err, "%s", key);
     }
     return 0;
 }
@@ -181,8 +225,11 @@ static json_object *encode_list(const struct field *field, const char *source)
     size_t count = *(const size_t *)(source + field->count_offset);
     json_object *array = json_object_new_array();
 
-    for (size_t i = 0; i < count; i++)
-        jappend(array, fields_encode(field->fields, items + i * field->size));
+    for (size_t i = 0; i < count; i++) {
+        const void *item = items + i * field->size;
+        jappend(array,
+                field->fields ? fields_encode(field->fields, item) : jstr(*(char *const *)item));
+    }
     return jnonempty(array);
 }
 
@@ -216,6 +263,7 @@ static json_object *encode_field(const struct field *field, const char *source)
     case FIELD_POINTER:
         return *pointer ? fields_encode(field->fields, *pointer) : NULL;
     case FIELD_LIST:
+    case FIELD_STRINGS:
         return encode_list(field, source);
     }
     abort();

@@ -29,6 +29,7 @@ enum field_type {
     FIELD_STRUCT,   /* a struct described by `fields` */
     FIELD_POINTER,  /* a pointer to one, NULL if absent */
     FIELD_LIST,     /* a pointer to several, and a size_t at `count_offset` */
+    FIELD_STRINGS,  /* the same, of strings */
 };
 
 struct field {
@@ -53,12 +54,21 @@ struct field {
     FIELD(name, LIST, owner, member), .fields = (table), .size = sizeof(*((owner *)0)->member), \
                                       .count_offset = offsetof(owner, count)
 
+#define STRINGS_FIELD(name, owner, member, count)                \
+    FIELD(name, STRINGS, owner, member), .size = sizeof(char *), \
+                                         .count_offset = offsetof(owner, count)
+
 /* An object in JSON whose members go straight into the enclosing struct. */
 #define GROUP_FIELD(name, table) .key = (name), .type = FIELD_STRUCT, .fields = (table)
 
 /* `target` arrives holding its defaults. All that it points to afterwards belongs to `arena`. */
 int fields_decode(json_object *object, const struct field *fields, void *target,
                   struct arena *arena, struct error *err);
+
+/* For what people write: fails on a key, at any depth, that neither table has. `more` may be NULL.
+ */
+int fields_refuse_unknown(json_object *object, const struct field *fields, const struct field *more,
+                          struct error *err);
 
 /* The caller owns the result. */
 json_object *fields_encode(const struct field *fields, const void *source);

@@ -41,9 +41,9 @@ static const char *store(const struct flag *flag, const char *value, void *slot)
     abort();
 }
 
-static int assign(const struct flag *flag, const char *value, char *target, struct error *err)
+int flag_assign(const struct flag *flag, const char *value, void *target, struct error *err)
 {
-    const char *expected = store(flag, value, target + flag->offset);
+    const char *expected = store(flag, value, (char *)target + flag->offset);
 
     if (expected)
         return error_set(err, -EINVAL, "--%s: \"%s\" is not %s", flag->name, value, expected);
@@ -67,7 +67,7 @@ int flags_parse(const struct flag *flags, int argc, char *const *argv, void *tar
                 struct error *err)
 {
     for (const struct flag *flag = flags; flag->name; flag++) {
-        if (flag->preset && assign(flag, flag->preset, target, err) < 0)
+        if (flag->preset && flag_assign(flag, flag->preset, target, err) < 0)
             return error_code(err);
     }
 
@@ -88,7 +88,7 @@ int flags_parse(const struct flag *flags, int argc, char *const *argv, void *tar
         else
             return error_set(err, -EINVAL, "--%s needs a value", flag->name);
 
-        if (assign(flag, value, target, err) < 0)
+        if (flag_assign(flag, value, target, err) < 0)
             return error_code(err);
     }
     return 0;

@@ -25,4 +25,6 @@ struct flag {
 int flags_parse(const struct flag *flags, int argc, char *const *argv, void *target,
                 struct error *err);
 
+int flag_assign(const struct flag *flag, const char *value, void *target, struct error *err);
+
 void flags_print_help(const struct flag *flags, FILE *stream);

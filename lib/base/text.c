@@ -59,6 +59,29 @@ void text_mend_utf8(char *text)
     }
 }
 
+bool text_has_word(const char *words, const char *word)
+{
+    while (word && *words) {
+        size_t len = strcspn(words, " ");
+
+        if (strncmp(words, word, len) == 0 && word[len] == '\0')
+            return true;
+        words += len + (words[len] == ' ');
+    }
+    return false;
+}
+
+void text_make_printable(char *text)
+{
+    text_mend_utf8(text);
+    for (unsigned char *at = (unsigned char *)text; *at; at++) {
+        if (at[0] == 0xc2 && at[1] < 0xa0)
+            at[0] = at[1] = ' ';
+        else if (*at < ' ' || *at == 0x7f)
+            *at = ' ';
+    }
+}
+
 void text_format(char *buffer, size_t size, const char *format, ...)
 {
     va_list args;

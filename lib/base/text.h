@@ -12,11 +12,17 @@ bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 const char *text_or(const char *text, const char *fallback);
 
+/* Whether `word`, which may be NULL, is one of `words`, which have single spaces between. */
+bool text_has_word(const char *words, const char *word);
+
 /* snprintf that always leaves valid UTF-8, also where it cuts. */
 void text_format(char *buffer, size_t size, const char *format, ...) PRINTF(3);
 
 /* Replaces, in place, each byte that is not part of valid UTF-8 with '?'. */
 void text_mend_utf8(char *text);
+
+/* Also replaces control characters, which a terminal would obey, with spaces. */
+void text_make_printable(char *text);
 
 /* Drops white space from both ends, in place, and returns `text`. */
 char *text_trim(char *text);

@@ -16,6 +16,7 @@ struct reader {
     yaml_parser_t parser;
     yaml_event_t event;
     struct map anchors;
+    struct map *lines; /* May be NULL. */
     size_t node_count;
     struct error *err;
 };
@@ -42,15 +43,6 @@ static int advance(struct reader *reader)
                      text_or(parser->problem, "invalid YAML"));
 }
 
-/* `words` has a space on both sides of each word. */
-static bool is_one_of(const char *text, const char *words)
-{
-    char padded[16];
-
-    text_format(padded, sizeof(padded), " %s ", text);
-    return !strchr(text, ' ') && strstr(words, padded);
-}
-
 static json_object *plain_number(const char *text)
 {
     char *end = NULL;
@@ -73,15 +65,24 @@ static json_object *scalar_value(const yaml_event_t *event)
 
     if (event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE || tagged_as_text)
         return json_object_new_string_len(text, (int)event->data.scalar.length);
-    if (text[0] == '\0' || is_one_of(text, " ~ null Null NULL "))
+    if (text[0] == '\0' || text_has_word("~ null Null NULL", text))
         return NULL;
-    if (is_one_of(text, " true True TRUE yes Yes YES y Y on On ON "))
+    if (text_has_word("true True TRUE yes Yes YES y Y on On ON", text))
         return jbool(true);
-    if (is_one_of(text, " false False FALSE no No NO n N off Off OFF "))
+    if (text_has_word("false False FALSE no No NO n N off Off OFF", text))
         return jbool(false);
 
     json_object *number = plain_number(text);
     return number ? number : jstr(text);
+}
+
+static void note_item(const struct reader *reader, json_object *array)
+{
+    char index[24];
+
+    text_format(index, sizeof(index), "%zu", jlen(array));
+    if (reader->lines)
+        yaml_note_line(reader->lines, array, index, reader->event.start_mark.line + 1);
 }
 
 static int read_sequence(struct reader *reader, int depth, json_object *array)
@@ -91,6 +92,7 @@ static int read_sequence(struct reader *reader, int depth, json_object *array)
 
         if (reader->event.type == YAML_SEQUENCE_END_EVENT)
             return 0;
+        note_item(reader, array);
         if (read_node(reader, depth + 1, &item) < 0)
             break;
         json_object_array_add(array, item);
@@ -127,6 +129,8 @@ static int read_member(struct reader *reader, int depth, json_object *object)
 
     CLEANUP(heap) char *key = xstrdup((const char *)reader->event.data.scalar.value);
     bool is_plain = reader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+    if (reader->lines)
+        yaml_note_line(reader->lines, object, key, reader->event.start_mark.line + 1);
     if (advance(reader) < 0 || read_node(reader, depth + 1, &value) < 0)
         return error_code(reader->err);
 
@@ -223,7 +227,10 @@ static int read_stream(struct reader *reader, json_object *documents)
             return 0;
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
-        if (advance(reader) < 0 || read_node(reader, 0, &document) < 0)
+        if (advance(reader) < 0)
+            break;
+        note_item(reader, documents);
+        if (read_node(reader, 0, &document) < 0)
             break;
         jappend(documents, document);
     }
@@ -232,11 +239,17 @@ static int read_stream(struct reader *reader, json_object *documents)
 
 int yaml_read_documents(const char *text, size_t len, json_object **ret, struct error *err)
 {
+    return yaml_read_with_lines(text, len, ret, NULL, err);
+}
+
+int yaml_read_with_lines(const char *text, size_t len, json_object **ret, struct map *lines,
+                         struct error *err)
+{
     if (len > YAML_MAX_BYTES)
         return error_set(err, -EFBIG, "larger than the limit of %d bytes", YAML_MAX_BYTES);
 
     CLEANUP(json) json_object *documents = json_object_new_array();
-    struct reader reader = {.err = err};
+    struct reader reader = {.lines = lines, .err = err};
     if (!yaml_parser_initialize(&reader.parser))
         abort();
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, len);

@@ -2,7 +2,10 @@
  * or UTF-16, with any line ending. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/json.h"
+#include "base/map.h"
 
 enum {
     YAML_MAX_BYTES = 16 * 1024 * 1024,
@@ -13,3 +16,16 @@ enum {
 /* The caller owns `*ret`, an array of the documents that are not empty. An alias shares its
  * anchor's value, so copy a tree before changing it. Errors name the line. */
 int yaml_read_documents(const char *text, size_t len, json_object **ret, struct error *err);
+
+/* The same, and it notes in `lines` where each member and item stands. Clear that with free(). */
+int yaml_read_with_lines(const char *text, size_t len, json_object **ret, struct map *lines,
+                         struct error *err);
+void yaml_note_line(struct map *lines, json_object *container, const char *key, size_t line);
+
+/* 0 if the line is not known. For a path such as "a.b[0][x.y]", that of its last part that exists.
+ */
+int64_t yaml_item_line(const struct map *lines, json_object *array, size_t index);
+int64_t yaml_path_line(const struct map *lines, json_object *object, const char *path);
+
+/* One document, in block style. */
+void yaml_write(json_object *value, FILE *stream);

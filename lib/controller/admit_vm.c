@@ -34,7 +34,6 @@ static void default_gpu(struct admission_review *review, json_object *gpu, const
     admission_set(review, gpu, pointer, VARIABLE_KEY, jstr(wanted));
 }
 
-/* A bridge gets none: the guest takes the pod's, the only one that every network plugin accepts. */
 static void default_mac(struct admission_review *review, json_object *interface,
                         const char *pointer)
 {
@@ -42,7 +41,8 @@ static void default_mac(struct admission_review *review, json_object *interface,
     const char *uid = jget_str(review->old_object, "metadata.uid");
     struct mac mac = mac_from_number(random_u64());
 
-    if (!jget(interface, "masquerade") || !text_empty(jget_str(interface, "mac")))
+    if (!json_object_is_type(interface, json_type_object) ||
+        !text_empty(jget_str(interface, "mac")))
         return;
 
     /* The address that the guest has had, if the VM was made while the webhooks were off. */
@@ -83,9 +83,8 @@ static void warn_about_wait(struct admission_review *review, struct obstacle obs
 {
     /* A claim that was applied a moment ago is normal, and it has had a warning of its own. */
     if (obstacle.reason && !text_equal(obstacle.reason, "WaitingForClaim"))
-        string_list_adopt(
-            &review->warnings,
-            xasprintf("spec.instance.gpus: the VM cannot start yet. %s", obstacle.message));
+        string_list_adopt(&review->warnings,
+                          xasprintf("spec: the VM cannot start yet. %s", obstacle.message));
 }
 
 static void judge(struct admission_review *review, const struct kube_object *meta,

@@ -1,8 +1,8 @@
 #include "controller/amounts.h"
 
+#include "base/names.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "kube/names.h"
 
 /* Anyone may ask for 2^63 GPUs; sums of such numbers must not overflow. */
 #define LARGEST_COUNT INT32_MAX

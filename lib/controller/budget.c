@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "api/group.h"
 #include "base/text.h"
 #include "controller/pod_record.h"
 #include "controller/watches.h"

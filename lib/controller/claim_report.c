@@ -5,8 +5,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define BECAUSE(reason, ...) ((struct obstacle){reason, arena_printf(arena, __VA_ARGS__)})
-
 bool claim_is_to_move(const struct claim_observed *seen)
 {
     const struct gpu_claim *claim = seen->claim;
@@ -42,13 +40,13 @@ static struct obstacle why_lost(const struct claim_observed *seen, struct arena 
     const char *node = seen->claim->status.node;
 
     if (seen->shortage == SHORTAGE_NODE_GONE)
-        return BECAUSE("NodeGone", "Node %s is gone. A new hold will be sought.", node);
+        return OBSTACLE("NodeGone", "Node %s is gone. A new hold will be sought.", node);
     if (seen->holders.keeper)
-        return BECAUSE("GPUsLost", "Node %s has too few GPUs now. A new hold will be sought.",
-                       node);
-    return BECAUSE("HolderEnded", "The hold on node %s has ended, and will be sought again. %s",
-                   node,
-                   text_or(former ? former->disruption.message : NULL, "Its pod was deleted."));
+        return OBSTACLE("GPUsLost", "Node %s has too few GPUs now. A new hold will be sought.",
+                        node);
+    return OBSTACLE("HolderEnded", "The hold on node %s has ended, and will be sought again. %s",
+                    node,
+                    text_or(former ? former->disruption.message : NULL, "Its pod was deleted."));
 }
 
 static struct obstacle why_waiting(const struct claim_observed *seen,
@@ -63,24 +61,24 @@ static struct obstacle why_waiting(const struct claim_observed *seen,
     if (seen->obstacle.reason)
         return seen->obstacle;
     if (ended && !candidate)
-        return BECAUSE("HolderEnded", "Its pod on node %s has ended, and will be replaced. %s",
-                       text_or(ended->node, "none"), text_or(ended->disruption.message, ""));
+        return OBSTACLE("HolderEnded", "Its pod on node %s has ended, and will be replaced. %s",
+                        text_or(ended->node, "none"), text_or(ended->disruption.message, ""));
     if (status->attached.pod_uid)
-        return BECAUSE("WaitingForNode",
-                       "VirtualMachine \"%s\" is on node %s, where the hold has ended. The claim "
-                       "holds there again, or moves once the guest has ended.",
-                       status->attached.vm_name, status->node);
+        return OBSTACLE("WaitingForNode",
+                        "VirtualMachine \"%s\" is on node %s, where the hold has ended. The claim "
+                        "holds there again, or moves once the guest has ended.",
+                        status->attached.vm_name, status->node);
     if (status->home_node)
-        return BECAUSE("WaitingForNode",
-                       "It waits for %s on node %s, since the class has onCordon: Stay.", order,
-                       status->home_node);
+        return OBSTACLE("WaitingForNode",
+                        "It waits for %s on node %s, since the class has onCordon: Stay.", order,
+                        status->home_node);
     if (seen->turn.kind == TURN_BEHIND)
-        return BECAUSE("WaitingForGPU",
-                       "No suitable node has %s free, and other claims are ahead in line.", order);
+        return OBSTACLE("WaitingForGPU",
+                        "No suitable node has %s free, and other claims are ahead in line.", order);
     if (seen->turn.kind == TURN_NO_NODE)
-        return BECAUSE("Unschedulable",
-                       "No node has %s and suits the claim's selector, affinity and tolerations.",
-                       order);
+        return OBSTACLE("Unschedulable",
+                        "No node has %s and suits the claim's selector, affinity and tolerations.",
+                        order);
     if (candidate && candidate->wait.reason)
         return candidate->wait;
     return (struct obstacle){REASON_SCHEDULING, "The scheduler is looking for a node."};
@@ -95,12 +93,13 @@ static struct obstacle why_moving(const struct claim_observed *seen, struct aren
     if (!hindrance && candidate)
         hindrance = candidate->wait.message;
     if (hindrance)
-        return BECAUSE(REASON_CANNOT_MOVE,
-                       "GPUClaim \"%s\" keeps its hold until it has a second one, on node %s, for "
-                       "VirtualMachine \"%s\". %s",
-                       name, seen->turn.node, seen->turn.vm_name, hindrance);
-    return BECAUSE(REASON_MOVING, "GPUClaim \"%s\" is moving to node %s for VirtualMachine \"%s\".",
-                   name, seen->turn.node, seen->turn.vm_name);
+        return OBSTACLE(REASON_CANNOT_MOVE,
+                        "GPUClaim \"%s\" keeps its hold until it has a second one, on node %s, for "
+                        "VirtualMachine \"%s\". %s",
+                        name, seen->turn.node, seen->turn.vm_name, hindrance);
+    return OBSTACLE(REASON_MOVING,
+                    "GPUClaim \"%s\" is moving to node %s for VirtualMachine \"%s\".", name,
+                    seen->turn.node, seen->turn.vm_name);
 }
 
 static struct obstacle why_bound(const struct claim_observed *seen,
@@ -109,25 +108,25 @@ static struct obstacle why_bound(const struct claim_observed *seen,
     const char *order = describe_order(seen->claim, arena);
 
     if (seen->claim->meta.deleting && status->attached.pod_uid)
-        return BECAUSE("DeletionWaits",
-                       "The claim will be deleted once VirtualMachine \"%s\" has stopped.",
-                       status->attached.vm_name);
+        return OBSTACLE("DeletionWaits",
+                        "The claim will be deleted once VirtualMachine \"%s\" has stopped.",
+                        status->attached.vm_name);
     if (claim_is_to_move(seen) && !text_equal(status->node, seen->turn.node))
         return why_moving(seen, arena);
     if (status->short_since)
-        return BECAUSE("GPUsMissing", "Node %s %s. Unless that changes, the hold ends at %s.",
-                       status->node,
-                       seen->shortage == SHORTAGE_NODE_GONE ? "is gone" : "has too few GPUs",
-                       timestamp_from_seconds(loss_time(seen, status)).text);
+        return OBSTACLE("GPUsMissing", "Node %s %s. Unless that changes, the hold ends at %s.",
+                        status->node,
+                        seen->shortage == SHORTAGE_NODE_GONE ? "is gone" : "has too few GPUs",
+                        timestamp_from_seconds(loss_time(seen, status)).text);
     if (seen->turn.kind == TURN_CANNOT_MOVE && !status->attached.pod_uid)
-        return BECAUSE(REASON_CANNOT_MOVE,
-                       "No node that suits VirtualMachine \"%s\" and its claims has enough GPUs "
-                       "free for them all, so they keep the holds that they have.",
-                       seen->turn.vm_name);
+        return OBSTACLE(REASON_CANNOT_MOVE,
+                        "No node that suits VirtualMachine \"%s\" and its claims has enough GPUs "
+                        "free for them all, so they keep the holds that they have.",
+                        seen->turn.vm_name);
     if (status->release_at)
-        return BECAUSE("ReleaseScheduled", "Holds %s on node %s until %s, unless a VM uses them.",
-                       order, status->node, timestamp_from_seconds(status->release_at).text);
-    return BECAUSE("Bound", "Holds %s on node %s.", order, status->node);
+        return OBSTACLE("ReleaseScheduled", "Holds %s on node %s until %s, unless a VM uses them.",
+                        order, status->node, timestamp_from_seconds(status->release_at).text);
+    return OBSTACLE("Bound", "Holds %s on node %s.", order, status->node);
 }
 
 static struct claim_decision conclude(const struct claim_observed *seen,

@@ -52,6 +52,9 @@ static void resync(void *userdata)
 #define ADMISSION "admissionregistration.k8s.io/v1"
 #define KIND(member) offsetof(struct controller, member)
 #define RESOURCE(...) (&(const struct kube_resource){__VA_ARGS__})
+#define RELATED(index)                                                     \
+    .offset = KIND(related[index]), .resource = &related_resources[index], \
+    .type = &related_cache_types[index]
 
 static const struct kind_plan {
     size_t offset;
@@ -64,6 +67,7 @@ static const struct kind_plan {
     /* Without GPUs there is no right to read these. Claims and classes are still watched, so that
      * their deletion finishes. */
     bool only_with_gpus;
+    bool may_be_absent;
 } kind_plans[KIND_COUNT] = {
     {KIND(vms), "virtualmachine", &vm_resource, &vm_cache_type, .reconcile = vm_reconcile},
     {KIND(pods), "pod", &pod_resource, &pod_cache_type, .reconcile = NULL},
@@ -88,15 +92,21 @@ static const struct kind_plan {
     {KIND(bindings), "binding",
      RESOURCE(ADMISSION, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings"),
      &enforcement_cache_type, .label_selector = POLICY_SELECTOR, .only_with_gpus = true},
+    {RELATED(RELATED_VOLUME_CLAIM), .name = "persistentvolumeclaim"},
+    {RELATED(RELATED_VOLUME), .name = "persistentvolume", .only_with_gpus = true},
+    {RELATED(RELATED_DATA_VOLUME), .name = "datavolume", .may_be_absent = true},
+    {RELATED(RELATED_ATTACHMENT), .name = "attachment", .may_be_absent = true},
 };
 
 static void set_up(struct controller *controller, const struct kind_plan *plan)
 {
     struct kind *kind = (struct kind *)((char *)controller + plan->offset);
+    bool is_virtink = kind == &controller->vms && controller->settings.serves_virtink;
     const struct workqueue_options queue = {plan->name, PASSES_PER_KIND, LONGEST_BACKOFF_MS,
                                             pass_begin, kind};
     const struct kube_informer_options watched = {
-        .resource = plan->resource,
+        .resource = is_virtink ? &virtink_vm_resource : plan->resource,
+        .may_be_absent = plan->may_be_absent,
         .label_selector = plan->label_selector,
         .field_selector = plan->field_selector,
         .on_listed = on_listed,
@@ -104,7 +114,7 @@ static void set_up(struct controller *controller, const struct kind_plan *plan)
     };
 
     kind->controller = controller;
-    kind->resource = plan->resource;
+    kind->resource = watched.resource;
     kind->name = plan->name;
     kind->reconcile = plan->reconcile;
     kind->cache = kube_cache_new(plan->type, controller);
@@ -175,6 +185,7 @@ void controller_free(struct controller *controller)
         kube_cache_free(controller->kinds[i].cache);
     }
     map_clear(&controller->departed, kube_object_free);
+    map_clear(&controller->unborn_pods, kube_object_free);
     line_keeper_free(controller->line);
     timer_free(controller->resync);
     free(controller->catalog.classes);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/names.h"
 #include "base/text.h"
-#include "kube/names.h"
 
 #define POD_WEBHOOK "mutate-pod.davit.dev"
 

@@ -30,10 +30,8 @@ static int compare_numbers(int64_t a, int64_t b)
 }
 
 /* A claim that has no ticket yet stands where its ticket will put it. */
-static int compare_places(const void *left, const void *right)
+int line_compare(const struct gpu_claim *a, const struct gpu_claim *b)
 {
-    const struct gpu_claim *a = (*(struct seeker *const *)left)->claim;
-    const struct gpu_claim *b = (*(struct seeker *const *)right)->claim;
     int order = compare_numbers(rank_of(a), rank_of(b));
 
     if (order == 0)
@@ -43,6 +41,11 @@ static int compare_places(const void *left, const void *right)
         order = kube_version_compare(text_or(a->status.ticket, a->meta.resource_version),
                                      text_or(b->status.ticket, b->meta.resource_version));
     return order != 0 ? order : strcmp(a->meta.key, b->meta.key);
+}
+
+static int compare_places(const void *a, const void *b)
+{
+    return line_compare((*(struct seeker *const *)a)->claim, (*(struct seeker *const *)b)->claim);
 }
 
 static int compare_ages(const void *left, const void *right)

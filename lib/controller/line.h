@@ -72,5 +72,8 @@ struct market {
     size_t stranded_count;
 };
 
+/* Orders two claims by their places in line, as strcmp does. */
+int line_compare(const struct gpu_claim *a, const struct gpu_claim *b);
+
 /* Sets each seeker's turn. It sorts the lists, and uses up the stock. */
 void line_plan(struct market *market);

@@ -54,6 +54,14 @@ static const struct node_traits *find_node(const char *name, void *userdata)
     return node && node->traits.name ? &node->traits : NULL;
 }
 
+static const struct related *find_related(enum related_kind kind, const char *namespace,
+                                          const char *name, void *userdata)
+{
+    const struct controller *controller = userdata;
+
+    return kube_cache_find(controller->related[kind].cache, namespace, name);
+}
+
 static void list_group_nodes(const struct vm *vm, struct string_list *nodes, void *userdata)
 {
     const struct controller *controller = userdata;
@@ -79,6 +87,7 @@ struct resolve_context controller_resolve_context(struct controller *controller)
         .catalog = &controller->catalog,
         .find_claim = find_claim,
         .find_node = find_node,
+        .find_related = find_related,
         .list_group_nodes = list_group_nodes,
         .userdata = controller,
     };

@@ -219,15 +219,27 @@ void pass_create_pod(struct pass *pass, json_object *pod)
     request_pod(pass, "POST", pod, on_created);
 }
 
-void pass_delete_pod(struct pass *pass, const struct pod_record *pod, bool only_if_unchanged)
+/* Consumes `grace`, which may be NULL, as may `version`. */
+static void delete_pod(struct pass *pass, const struct pod_record *pod, const char *version,
+                       json_object *grace)
 {
-    const char *version = only_if_unchanged ? pod->meta.resource_version : NULL;
-    CLEANUP(json) json_object *options = json_object_new_object();
+    json_object *preconditions =
+        JOBJ({"uid", jstr(pod->meta.uid)}, {"resourceVersion", jstr(version)});
+    CLEANUP(json)
+    json_object *options = JOBJ({"preconditions", preconditions}, {"gracePeriodSeconds", grace});
 
-    jset(options, "preconditions",
-         JOBJ({"uid", jstr(pod->meta.uid)}, {"resourceVersion", jstr(version)}));
     aim_at_pod(pass, pod->meta.namespace, pod->meta.name, NULL);
     request_pod(pass, "DELETE", options, on_written);
+}
+
+void pass_delete_pod(struct pass *pass, const struct pod_record *pod, bool only_if_unchanged)
+{
+    delete_pod(pass, pod, only_if_unchanged ? pod->meta.resource_version : NULL, NULL);
+}
+
+void pass_hurry_pod(struct pass *pass, const struct pod_record *pod, int64_t grace_seconds)
+{
+    delete_pod(pass, pod, NULL, jint(grace_seconds));
 }
 
 static void on_confirmed(const struct kube_reply *reply, void *userdata)

@@ -67,5 +67,8 @@ void pass_create_pod(struct pass *pass, json_object *pod);
 /* Never by force, and only that UID. */
 void pass_delete_pod(struct pass *pass, const struct pod_record *pod, bool only_if_unchanged);
 
+/* The same, with a shorter grace period, which is above 0. */
+void pass_hurry_pod(struct pass *pass, const struct pod_record *pod, int64_t grace_seconds);
+
 /* Reads a pod live, to learn whether the run `uid` is over. */
 void pass_confirm_pod(struct pass *pass, const char *namespace, const char *name, const char *uid);

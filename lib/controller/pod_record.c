@@ -74,7 +74,10 @@ static struct obstacle explain_unschedulable(const char *message, struct arena *
 
     const char *hint = "";
     if (strstr(message, "Insufficient " RESOURCE_KVM))
-        hint = "Guests need a device plugin that offers " RESOURCE_KVM ", or else --emulation. ";
+        hint = "Guests need a node with davit-node and /dev/kvm, or else --emulation. ";
+    else if (strstr(message, "Insufficient " RESOURCE_TUN) ||
+             strstr(message, "Insufficient " RESOURCE_VHOST_NET))
+        hint = "This network needs a node with davit-node, /dev/net/tun and /dev/vhost-net. ";
     return (struct obstacle){"Unschedulable",
                              arena_printf(arena, "%sThe scheduler says: %s", hint, message)};
 }
@@ -169,7 +172,11 @@ static void read_guest(json_object *json, json_object *launcher, struct pod_reco
     json_object *container = jfind(jget(json, "spec.containers"), "name", LAUNCHER_CONTAINER);
 
     pod->ip = arena_strdup(&pod->meta.arena, jget_str(status, "podIP"));
+    pod->launcher_runs = jget(launcher, "state.running");
     pod->guest_started = jget_bool(launcher, "started");
+    pod->deletion_grace_seconds = jget_int(json, "metadata.deletionGracePeriodSeconds");
+    pod->control =
+        control_decode(jas_str(jmember(jget(json, "metadata.annotations"), ANNOTATION_CONTROL)));
 
     /* The kubelet may report readiness a moment later, which is not worth a second write. */
     pod->guest_ready = jget(container, "readinessProbe") ? jget_bool(launcher, "ready") : true;
@@ -178,6 +185,24 @@ static void read_guest(json_object *json, json_object *launcher, struct pod_reco
     pod->node_silent = condition_is(status, "ContainersReady", "True") &&
                        condition_is(status, "Ready", "False") &&
                        jlen(jget(json, "spec.readinessGates")) == 0;
+}
+
+static void read_disks(json_object *volumes, struct pod_record *pod)
+{
+    struct disk_use *disks = NULL;
+
+    JSON_FOREACH(volume, volumes) {
+        json_object *source = jget(volume, "persistentVolumeClaim");
+
+        if (!source || !text_starts_with(jget_str(volume, "name"), DISK_VOLUME_PREFIX))
+            continue;
+        if (!disks)
+            disks = arena_alloc(&pod->meta.arena, jlen(volumes), sizeof(*disks));
+        disks[pod->disk_count++] = (struct disk_use){
+            arena_strdup(&pod->meta.arena, text_or(jget_str(source, "claimName"), "")),
+            !jget_bool(source, "readOnly")};
+    }
+    pod->disks = disks;
 }
 
 static void read_holder(json_object *json, struct pod_record *pod)
@@ -237,6 +262,7 @@ bool pod_record_decode(json_object *json, struct kube_object *object)
         read_scheduling_wait(status, pod);
     read_container_wait(jget(status, "initContainerStatuses"), pod);
     read_container_wait(jget(status, "containerStatuses"), pod);
+    read_disks(jget(spec, "volumes"), pod);
     read_guest(json, launcher, pod);
     read_disruption(status, launcher, pod);
     read_outcome(status, launcher, pod);

@@ -3,7 +3,20 @@
 
 #include "api/gpu_class.h"
 #include "controller/amounts.h"
+#include "plan/control.h"
 #include "plan/outcome.h"
+
+/* A PersistentVolumeClaim that is one of a VM pod's disks. */
+struct disk_use {
+    const char *claim_name;
+    bool writes;
+};
+
+enum disk_contest {
+    DISKS_FREE,
+    DISKS_CONTESTED, /* By a pod that will give way. */
+    DISKS_LOST,
+};
 
 struct pod_record {
     struct kube_object meta;
@@ -21,6 +34,11 @@ struct pod_record {
     const char *holds;
     const char *group; /* Its anti-affinity group, as the scheduler sees it. */
     const char *ip;
+    const struct disk_use *disks;
+    size_t disk_count;
+    struct control control;
+    int64_t deletion_grace_seconds;
+    bool launcher_runs;
     bool guest_started;
     bool guest_ready;
     bool node_silent;

@@ -13,11 +13,13 @@ struct pass;
 enum vm_index {
     VMS_BY_POD_KEY,
     VMS_BY_CLAIM_KEY,
-    VMS_BY_STATE
+    VMS_BY_STATE,
+    VMS_BY_RELATED_KEY /* Of a volume or an attachment. */
 };
 enum pod_index {
     PODS_BY_NODE,
     PODS_BY_STEM,
+    PODS_BY_DISK,
     PODS_CHARGED_TO /* A namespace, for slots. */
 };
 enum claim_index {
@@ -62,7 +64,7 @@ struct kind {
 };
 
 enum {
-    KIND_COUNT = 10
+    KIND_COUNT = 10 + RELATED_KIND_COUNT
 };
 
 struct controller {
@@ -74,6 +76,7 @@ struct controller {
         struct {
             struct kind vms, pods, claims, classes, nodes, limit_ranges, quotas;
             struct kind webhooks, policies, bindings;
+            struct kind related[RELATED_KIND_COUNT];
         };
     };
     struct gpu_catalog catalog; /* Borrows from the cache of classes. */

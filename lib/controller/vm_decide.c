@@ -1,6 +1,7 @@
 #include "controller/vm_decide.h"
 
 #include "base/text.h"
+#include "controller/vm_power.h"
 #include "controller/vm_report.h"
 #include "controller/vm_run.h"
 
@@ -47,8 +48,10 @@ static struct vm_decision act(enum vm_action action)
 static struct vm_decision report_idle(const struct vm_observed *seen, struct vm_status status,
                                       struct arena *arena)
 {
-    if (seen->vm->run_policy == RUN_HALTED)
+    if (seen->vm->run_policy == RUN_HALTED) {
         status.power_action = POWER_NONE;
+        status.kept_off = false;
+    }
 
     if (!vm_wants_run(seen->vm->run_policy, &status)) {
         status.next_retry_at = 0;
@@ -75,6 +78,7 @@ static struct vm_decision record_pod(const struct vm_observed *seen, struct aren
     status.pod_name = seen->pod->meta.name;
     status.pod_uid = seen->pod->meta.uid;
     status.power_action = POWER_NONE;
+    status.kept_off = false;
     status.next_retry_at = 0;
     if (status.last_run && !text_equal(status.last_run->reason, "Replaced"))
         status.restart_count++;
@@ -109,8 +113,10 @@ static bool is_outdated(const struct vm_observed *seen)
 
     if (pod->node)
         return edited && pod->stuck_on_image && !pod->guest_started;
-    if (edited || !seen->vm->claim_names)
-        return edited;
+    if (edited || seen->disks == DISKS_LOST)
+        return true;
+    if (!seen->vm->claim_names)
+        return false;
     return seen->obstacle.reason || !text_equal(pod->holds, seen->holds);
 }
 
@@ -120,9 +126,39 @@ static enum stop_reason wanted_stop(const struct vm_observed *seen)
 
     if (seen->vm->run_policy == RUN_HALTED || recorded == STOP_HALTED)
         return STOP_HALTED;
-    if (seen->pod->meta.deleting)
+    if (seen->pod->meta.deleting || recorded == STOP_SHUTDOWN || recorded == STOP_REBOOT)
         return recorded;
     return is_outdated(seen) ? STOP_OUTDATED : STOP_NONE;
+}
+
+/* Deleting the pod presses the power button, so the launcher first gets a chance to do without. The
+ * kubelet tells it nothing more once the pod is being deleted. */
+static struct vm_decision decide_power_cut(const struct vm_observed *seen, struct vm_status status,
+                                           struct arena *arena)
+{
+    const struct pod_record *pod = seen->pod;
+    int64_t kill_at = status.power_cut_at + POWER_CUT_PATIENCE_SECONDS;
+    bool is_due = pod->meta.deleting ? pod->deletion_grace_seconds > KILL_GRACE_SECONDS
+                                     : !status.started_at || seen->now >= kill_at;
+
+    if (is_due)
+        return act(VM_KILL_POD);
+
+    struct vm_decision decision = vm_report_run(seen, status, arena);
+    decision.look_again_at = pod->meta.deleting ? 0 : kill_at;
+    return decision;
+}
+
+/* One guarded write both clears the action and records its effect, so it happens exactly once. */
+static struct vm_decision take_power_action(const struct vm_observed *seen, struct arena *arena)
+{
+    struct vm_decision decision = {.action = VM_UPDATE_STATUS, .status = seen->vm->status};
+    const char *ignored = vm_take_power_action(seen->vm, seen->now, &decision.status);
+
+    if (is_recorded(seen))
+        decision = vm_report_run(seen, decision.status, arena);
+    decision.ignored_action = ignored;
+    return decision;
 }
 
 static struct vm_decision decide_recorded_pod(const struct vm_observed *seen, struct arena *arena)
@@ -137,14 +173,20 @@ static struct vm_decision decide_recorded_pod(const struct vm_observed *seen, st
     bool is_ending = status.stop_reason != STOP_NONE || pod->meta.deleting;
 
     /* PowerOn during a shutdown is for the next run. At other times it has nothing to do. */
-    if (!is_ending || seen->vm->run_policy == RUN_HALTED)
+    if (!is_ending)
         status.power_action = POWER_NONE;
 
     /* The intent is stored before the pod is deleted. */
-    if (status.stop_reason != seen->vm->status.stop_reason || pod->meta.deleting)
+    if (status.stop_reason != seen->vm->status.stop_reason)
+        return vm_report_run(seen, status, arena);
+    if (!pod->meta.deleting && !control_equal(pod->control, vm_control(&status)))
+        return act(VM_CONTROL_POD);
+    if (status.power_cut_at)
+        return decide_power_cut(seen, status, arena);
+    if (pod->meta.deleting || (!is_ending && seen->disks == DISKS_CONTESTED))
         return vm_report_run(seen, status, arena);
     if (is_ending)
-        return act(status.stop_reason == STOP_HALTED ? VM_STOP_POD : VM_DISCARD_POD);
+        return act(status.stop_reason == STOP_OUTDATED ? VM_DISCARD_POD : VM_STOP_POD);
 
     if (pod->has_own_gate && !seen->next_claim)
         return act(VM_UNGATE_POD);
@@ -163,6 +205,9 @@ struct vm_decision vm_decide(const struct vm_observed *seen, struct arena *arena
     if (seen->vm->meta.deleting)
         return (struct vm_decision){.action = VM_UPDATE_STATUS, .status = *status};
 
+    if (status->power_action > POWER_ON ||
+        (status->power_action == POWER_ON && seen->vm->run_policy == RUN_HALTED))
+        return take_power_action(seen, arena);
     if (is_recorded(seen))
         return decide_recorded_pod(seen, arena);
     if (status->pod_uid)

@@ -7,7 +7,11 @@
 
 /* A start that takes longer than this says what it is waiting for. */
 enum {
-    SLOW_START_SECONDS = 30
+    SLOW_START_SECONDS = 30,
+    /* After that the kubelet is asked to end a launcher that has not cut the power itself. */
+    POWER_CUT_PATIENCE_SECONDS = 10,
+    /* Not 0, which would remove the pod while its guest still ran. */
+    KILL_GRACE_SECONDS = 1,
 };
 
 /* All borrowed. */
@@ -24,7 +28,8 @@ struct vm_observed {
     const char *holds;
     const struct gpu_claim *next_claim; /* The first that is not attached to the pod yet. */
 
-    const char *refusal; /* Why the API server has just refused the pod. */
+    enum disk_contest disks; /* For a pod that has its gate. */
+    const char *refusal;     /* Why the API server has just refused the pod. */
 };
 
 enum vm_action {
@@ -32,7 +37,9 @@ enum vm_action {
     VM_CREATE_POD,
     VM_ATTACH_CLAIM,
     VM_UNGATE_POD,
+    VM_CONTROL_POD, /* Tell its launcher what the status says. */
     VM_STOP_POD,    /* Delete it. */
+    VM_KILL_POD,    /* Delete it with next to no grace period. */
     VM_DISCARD_POD, /* Delete it only if it is unchanged, since its guest must not have started. */
     VM_CONFIRM_POD_GONE,
 };
@@ -41,6 +48,7 @@ struct vm_decision {
     enum vm_action action;
     struct vm_status status;       /* For VM_UPDATE_STATUS. */
     bool is_warning;               /* Whether a change of Ready is bad news. */
+    const char *ignored_action;    /* Why a power action has done nothing, or NULL. */
     int64_t look_again_at;         /* 0 if only a change matters. */
     const struct gpu_claim *claim; /* For VM_ATTACH_CLAIM. */
 };

@@ -1,9 +1,12 @@
 #include "api/gpu_claim.h"
+#include "api/group.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "controller/disk_users.h"
 #include "controller/lookups.h"
 #include "controller/reconcile.h"
 #include "controller/vm_decide.h"
+#include "controller/vm_power.h"
 #include "controller/vm_report.h"
 #include "pod/vm_pod.h"
 
@@ -63,6 +66,8 @@ static void observe(struct pass *pass, const struct vm_record *vm, struct vm_tur
     seen->recorded_pod_gone = text_equal(pass->finished_uid, vm->status.pod_uid);
     if (departed && text_equal(departed->meta.uid, vm->status.pod_uid))
         seen->departed = departed;
+    if (seen->pod && seen->pod->has_own_gate)
+        seen->disks = disks_contest(controller, seen->pod);
     if (!vm_needs_resolving(seen))
         return;
 
@@ -70,6 +75,8 @@ static void observe(struct pass *pass, const struct vm_record *vm, struct vm_tur
     seen->holds = turn->resolved.holds;
     if (seen->pod && !seen->obstacle.reason)
         observe_claims(controller, turn);
+    else if (!seen->obstacle.reason)
+        seen->obstacle = disks_obstacle(controller, &turn->resolved, &turn->arena);
 }
 
 static void update_status(struct pass *pass, const struct vm_record *vm,
@@ -87,6 +94,9 @@ static void update_status(struct pass *pass, const struct vm_record *vm,
         .look_again_at = decision->look_again_at,
     };
 
+    if (decision->ignored_action)
+        update.announcement =
+            (struct announcement){"PowerActionIgnored", decision->ignored_action, true};
     if (!update.announcement.reason)
         update.announcement = announce_change(before, after, VM_CONDITION_RESTART_REQUIRED, false);
     if (text_equal(update.announcement.reason, REASON_STARTING) ||
@@ -132,6 +142,16 @@ static void ungate_pod(struct pass *pass, const struct pod_record *pod)
     pass_patch(pass, &pass->controller->pods, &pod->meta, NULL, patch);
 }
 
+static void control_pod(struct pass *pass, const struct pod_record *pod, struct control control)
+{
+    CLEANUP(json) json_object *patch = kube_guarded_patch(&pod->meta);
+    CLEANUP(json) json_object *encoded = fields_encode(control_fields, &control);
+
+    jset(jget(patch, "metadata"), "annotations",
+         JOBJ({ANNOTATION_CONTROL, jstr(json_text(encoded))}));
+    pass_patch(pass, &pass->controller->pods, &pod->meta, NULL, patch);
+}
+
 void vm_reconcile(struct pass *pass)
 {
     const struct vm_record *vm = kube_cache_get(pass->controller->vms.cache, pass->key);
@@ -157,6 +177,12 @@ void vm_reconcile(struct pass *pass)
         break;
     case VM_UNGATE_POD:
         ungate_pod(pass, turn.seen.pod);
+        break;
+    case VM_CONTROL_POD:
+        control_pod(pass, turn.seen.pod, vm_control(&vm->status));
+        break;
+    case VM_KILL_POD:
+        pass_hurry_pod(pass, turn.seen.pod, KILL_GRACE_SECONDS);
         break;
     case VM_STOP_POD:
     case VM_DISCARD_POD:

@@ -11,9 +11,11 @@ struct vm_record {
     const char *text; /* JSON: the spec, labels and annotations. */
     const char *spec_hash;
     const char *pod_name;
-    const char *claim_names; /* Separated by slashes, which no name has; or NULL. */
+    const char *claim_names;  /* Separated by slashes, which no name has; or NULL. */
+    const char *related_keys; /* Of its volumes and attachments, separated by spaces; or NULL. */
     enum run_policy run_policy;
     bool has_devices;
+    bool has_liveness_probe;
     bool keeps_apart; /* Its anti-affinity is required. */
     bool is_choosy;   /* Not every node that has room for one of its claims would do. */
     struct vm_status status;

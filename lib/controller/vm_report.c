@@ -1,7 +1,13 @@
 #include "controller/vm_report.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/text.h"
+
+enum {
+    DEVICE_FAILURES_TO_REPORT = 3
+};
 
 struct report {
     enum vm_phase phase;
@@ -21,6 +27,26 @@ static struct report warning(enum vm_phase phase, const char *reason, const char
 {
     return (struct report){
         .phase = phase, .is_warning = true, .reason = reason, .message = message};
+}
+
+/* It appears only on a VM that has had this trouble. */
+static struct conditions with_device_condition(const struct vm_status *status, int64_t now,
+                                               struct arena *arena)
+{
+    const struct vm_last_run *last = status->last_run;
+    struct condition condition = {
+        VM_CONDITION_DEVICE_FAILING, CONDITION_FALSE, "Recovered", "", now, 0};
+
+    if (last && last->device_failures >= DEVICE_FAILURES_TO_REPORT && !status->started_at) {
+        condition.status = CONDITION_TRUE;
+        condition.reason = last->reason;
+        condition.message =
+            arena_printf(arena, "%" PRId64 " starts in a row have failed on node %s. The last: %s",
+                         last->device_failures, text_or(last->node, "unknown"), last->message);
+    } else if (!conditions_find(status->conditions, condition.type)) {
+        return status->conditions;
+    }
+    return conditions_with(status->conditions, condition, arena);
 }
 
 static struct vm_decision conclude(const struct vm_observed *seen, struct vm_status status,
@@ -50,6 +76,7 @@ static struct vm_decision conclude(const struct vm_observed *seen, struct vm_sta
     status.observed_generation = generation;
     status.conditions = conditions_with(status.conditions, ready, arena);
     status.conditions = conditions_with(status.conditions, restart, arena);
+    status.conditions = with_device_condition(&status, seen->now, arena);
     return (struct vm_decision){
         .action = VM_UPDATE_STATUS,
         .status = status,
@@ -58,7 +85,7 @@ static struct vm_decision conclude(const struct vm_observed *seen, struct vm_sta
     };
 }
 
-static struct report describe_guest(const struct pod_record *pod, struct arena *arena)
+static struct report describe_guest(const struct pod_record *pod, bool paused, struct arena *arena)
 {
     if (pod->node_silent)
         return warning(VM_UNKNOWN, "NodeNotReady",
@@ -66,6 +93,8 @@ static struct report describe_guest(const struct pod_record *pod, struct arena *
                                     "Node %s is not ready. The guest may still be running there, "
                                     "so no other starts until its pod is gone.",
                                     pod->node));
+    if (paused)
+        return note(VM_RUNNING, "Paused", "The guest is paused, and keeps its memory and devices.");
     if (!pod->guest_ready)
         return note(VM_RUNNING, "GuestNotReady", "The guest's readiness probe is not passing.");
 
@@ -101,6 +130,13 @@ static struct report describe_start(const struct vm_observed *seen, const struct
     if (!pod->node)
         return warning(phase, "WaitingForScheduler",
                        "No scheduler has looked at the VM's pod. Is spec.schedulerName right?");
+    if (pod->launcher_runs)
+        return note(
+            phase, "Preparing",
+            arena_printf(arena,
+                         "The launcher is filling a disk, waiting for one, or pinning memory; "
+                         "see `kubectl logs %s`.",
+                         pod->meta.name));
     return note(phase, "WaitingForNode",
                 arena_printf(arena,
                              "Node %s is still pulling images or setting up the pod; see "
@@ -115,7 +151,11 @@ static struct report describe_ending(const struct pod_record *pod, const struct 
         return note(report.phase, "Replacing", "The pod has not started, and is out of date.");
     if (pod->node_silent)
         return report;
-    if (status->stop_reason == STOP_HALTED)
+    if (status->power_cut_at)
+        return note(report.phase, "Stopping", "The guest's power is being cut.");
+    if (status->stop_reason == STOP_REBOOT)
+        return note(report.phase, "Rebooting", "The guest is being shut down, to start again.");
+    if (status->stop_reason != STOP_NONE)
         return note(report.phase, "Stopping", "The guest is being shut down.");
     if (pod->meta.deleting)
         return warning(report.phase, "Stopping",
@@ -139,7 +179,7 @@ struct vm_decision vm_report_run(const struct vm_observed *seen, struct vm_statu
     else if (pod->outcome.reason)
         report = note(VM_RUNNING, "Stopping", "The guest has ended, and its pod is finishing.");
     else
-        report = describe_guest(pod, arena);
+        report = describe_guest(pod, status.paused, arena);
 
     report = describe_ending(pod, &status, report);
     status.node = report.phase == VM_SCHEDULING ? NULL : pod->node;
@@ -161,12 +201,13 @@ struct vm_decision vm_report_stopped(const struct vm_observed *seen, struct vm_s
     enum run_policy policy = seen->vm->run_policy;
     struct report report = note(phase_after(last), "Stopped", "The run policy is Halted.");
 
-    if (policy != RUN_HALTED && last && !last->succeeded)
+    if (policy != RUN_HALTED && last && !last->succeeded && !status.kept_off)
         report = warning(VM_FAILED, last->reason, last->message);
     else if (policy != RUN_HALTED)
-        report.message = arena_printf(
-            arena, "The run policy is %s; set status.powerAction to PowerOn to start the VM.",
-            run_policy_names[policy]);
+        report.message = arena_printf(arena,
+                                      "The run policy is %s; `kubectl davit start`, or the "
+                                      "powerAction PowerOn, starts the VM.",
+                                      run_policy_names[policy]);
     return conclude(seen, status, report, arena);
 }
 

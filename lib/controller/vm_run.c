@@ -6,15 +6,16 @@
 bool vm_wants_run(enum run_policy policy, const struct vm_status *status)
 {
     bool powered_on = status->power_action == POWER_ON;
-    bool never_booted = status->first_boot_at == 0;
+    bool is_new = status->first_boot_at == 0 && !status->kept_off;
+    bool has_failed = status->last_run && !status->last_run->succeeded && !status->kept_off;
 
     switch (policy) {
     case RUN_ALWAYS:
         return true;
     case RUN_RERUN_ON_FAILURE:
-        return powered_on || never_booted || (status->last_run && !status->last_run->succeeded);
+        return powered_on || is_new || has_failed;
     case RUN_ONCE:
-        return powered_on || never_booted;
+        return powered_on || is_new;
     case RUN_MANUAL:
         return powered_on;
     case RUN_HALTED:
@@ -24,8 +25,10 @@ bool vm_wants_run(enum run_policy policy, const struct vm_status *status)
 }
 
 /* Intent decides, not the exit code: an evicted guest shuts down cleanly, and has failed. */
-static struct obstacle find_cause(const struct pod_record *pod, enum stop_reason stop_reason)
+static struct obstacle find_cause(const struct pod_record *pod, const struct vm_status *status)
 {
+    enum stop_reason stop_reason = status->stop_reason;
+
     if (stop_reason == STOP_OUTDATED)
         return (struct obstacle){"Replaced", "The pod had not started, and was out of date."};
     if (!pod)
@@ -37,8 +40,10 @@ static struct obstacle find_cause(const struct pod_record *pod, enum stop_reason
 
     if (text_equal(reported.reason, OUTCOME_GUEST_SHUTDOWN))
         return reported;
-    if (stop_reason == STOP_HALTED)
-        return was_told ? reported : (struct obstacle){"Stopped", "The VM was halted."};
+    if (status->power_cut_at && !text_equal(reported.reason, OUTCOME_TERMINATED))
+        return (struct obstacle){OUTCOME_POWERED_OFF, "The guest's power was cut, as asked."};
+    if (stop_reason != STOP_NONE)
+        return was_told ? reported : (struct obstacle){"Stopped", "The VM was stopped, as asked."};
     if (pod->disruption.reason)
         return pod->disruption;
     if (pod->meta.deleting && (was_told || !pod->guest_started))
@@ -85,11 +90,25 @@ static void schedule_retry(enum run_policy policy, bool was_stable, int64_t now,
             now + backoff_delay(FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS, status->failure_count);
 }
 
+static int64_t count_device_failures(const struct vm_last_run *run,
+                                     const struct vm_last_run *before)
+{
+    static const char *const reasons[] = {OUTCOME_DEVICE_UNAVAILABLE, OUTCOME_GROUP_NOT_VIABLE,
+                                          OUTCOME_DEVICE_BUSY, OUTCOME_DEVICE_FAILED};
+
+    for (size_t i = 0; i < ARRAY_LEN(reasons); i++) {
+        if (text_equal(run->reason, reasons[i]))
+            return 1 +
+                   (before && text_equal(before->node, run->node) ? before->device_failures : 0);
+    }
+    return 0;
+}
+
 void vm_end_run(const struct vm_record *vm, const struct pod_record *pod, int64_t now,
                 struct vm_status *status, struct arena *arena)
 {
     struct vm_last_run *run = ARENA_NEW(arena, struct vm_last_run);
-    struct obstacle cause = find_cause(pod, status->stop_reason);
+    struct obstacle cause = find_cause(pod, status);
     bool was_stable = status->started_at && now - status->started_at >= STABLE_RUN_SECONDS;
 
     *run = (struct vm_last_run){
@@ -101,13 +120,16 @@ void vm_end_run(const struct vm_record *vm, const struct pod_record *pod, int64_
             status->stop_reason != STOP_NONE || text_equal(cause.reason, OUTCOME_GUEST_SHUTDOWN),
         .booted = did_boot(pod, status),
         .finished_at = now,
+        .node = pod ? pod->node : status->node,
     };
+    run->device_failures = count_device_failures(run, status->last_run);
     status->last_run = run;
     if (run->booted && !status->first_boot_at)
         status->first_boot_at = now;
 
     /* The start that was asked for has yet to happen. */
-    if (status->stop_reason == STOP_OUTDATED && !vm_wants_run(vm->run_policy, status))
+    if ((status->stop_reason == STOP_OUTDATED || status->stop_reason == STOP_REBOOT) &&
+        !vm_wants_run(vm->run_policy, status))
         status->power_action = POWER_ON;
 
     schedule_retry(vm->run_policy, was_stable, now, status);
@@ -117,4 +139,7 @@ void vm_end_run(const struct vm_record *vm, const struct pod_record *pod, int64_
     status->ip = NULL;
     status->started_at = 0;
     status->stop_reason = STOP_NONE;
+    status->paused = false;
+    status->reset_count = 0;
+    status->power_cut_at = 0;
 }

@@ -56,6 +56,15 @@ void enqueue_claims_on(struct controller *controller, const char *node)
     enqueue_indexed(&controller->claims, CLAIMS_SEEKING, node);
 }
 
+void enqueue_vms_naming(struct controller *controller, const char *key)
+{
+    const struct map *vms = kube_cache_by_index(controller->vms.cache, VMS_BY_RELATED_KEY, key);
+
+    kind_enqueue_all(&controller->vms, vms);
+    if (vms)
+        line_keeper_plan_soon(controller->line);
+}
+
 /* The webhook configuration, and the policies with their bindings */
 
 static void enqueue_enforcement(struct controller *controller)
@@ -120,6 +129,11 @@ static void index_vm_claims(const struct kube_object *object, struct string_list
     vm_record_claims((const struct vm_record *)object, &names);
     for (size_t i = 0; i < names.len; i++)
         string_list_adopt(values, kube_key(object->namespace, names.items[i]));
+}
+
+static void index_vm_related(const struct kube_object *object, struct string_list *values)
+{
+    string_list_split(values, text_or(((const struct vm_record *)object)->related_keys, ""), " ");
 }
 
 static bool is_stranded(const struct vm_record *vm)
@@ -192,7 +206,8 @@ const struct kube_cache_type vm_cache_type = {
     .decode = vm_record_decode,
     .indexers = {[VMS_BY_POD_KEY] = index_vm_pod,
                  [VMS_BY_CLAIM_KEY] = index_vm_claims,
-                 [VMS_BY_STATE] = index_vm_state},
+                 [VMS_BY_STATE] = index_vm_state,
+                 [VMS_BY_RELATED_KEY] = index_vm_related},
     .on_change = on_vm_change,
 };
 
@@ -222,6 +237,14 @@ static void index_pod_stem(const struct kube_object *object, struct string_list 
 
     if (pod->stem)
         string_list_add(values, pod->stem);
+}
+
+static void index_pod_disks(const struct kube_object *object, struct string_list *values)
+{
+    const struct pod_record *pod = (const struct pod_record *)object;
+
+    for (size_t i = 0; !pod->ended && i < pod->disk_count; i++)
+        string_list_adopt(values, kube_key(object->namespace, pod->disks[i].claim_name));
 }
 
 static void index_pod_charge(const struct kube_object *object, struct string_list *values)
@@ -286,6 +309,10 @@ static void on_pod_change(const struct kube_change *change, void *userdata)
         allocation_log_pod(before, after);
 
     enqueue_indexed(&controller->vms, VMS_BY_POD_KEY, pod->meta.key);
+    for (size_t i = 0; i < pod->disk_count; i++) {
+        CLEANUP(heap) char *key = kube_key(pod->meta.namespace, pod->disks[i].claim_name);
+        enqueue_indexed(&controller->vms, VMS_BY_RELATED_KEY, key);
+    }
     if (pod->stem) {
         enqueue_indexed(&controller->claims, CLAIMS_BY_STEM, pod->stem);
         line_keeper_plan_soon(controller->line);
@@ -311,6 +338,7 @@ const struct kube_cache_type pod_cache_type = {
     .decode = pod_record_decode,
     .indexers = {[PODS_BY_NODE] = index_pod_node,
                  [PODS_BY_STEM] = index_pod_stem,
+                 [PODS_BY_DISK] = index_pod_disks,
                  [PODS_CHARGED_TO] = index_pod_charge},
     .on_change = on_pod_change,
 };

@@ -1,133 +1,193 @@
 #include "device/assign.h"
 
-#include <ctype.h>
-#include <string.h>
-
-#include "base/buffer.h"
-#include "base/map.h"
-#include "base/string_list.h"
 #include "base/text.h"
-#include "plan/variable.h"
 
 struct assigner {
     char *const *environment;
-    struct map taken;
-    struct arena *arena;
+    struct pci_bus *bus;
+    struct map given;    /* Addresses that a planned device has used up. */
+    struct map attached; /* Those, and the functions that have come along with them. */
+    size_t usb_count;
     struct error *err;
 };
 
-static const char *lookup(char *const *environment, const char *name)
+static bool attach(struct assigner *assigner, const char *address)
 {
-    for (; *environment; environment++) {
-        if (text_starts_with(*environment, name) && (*environment)[strlen(name)] == '=')
-            return *environment + strlen(name) + 1;
+    return !map_put(&assigner->attached, address, (void *)address);
+}
+
+/* Older plugins list every function of a card, and a sound function is no GPU. */
+static bool is_lesser_function(struct pci_bus *bus, struct address address)
+{
+    const struct pci_function *function =
+        address.bus == DEVICE_PCI ? pci_find(bus, address.text) : NULL;
+
+    return function && pci_function_number(function) != 0 && !function->is_virtual &&
+           function->class_code != 0 && !pci_is_display(function);
+}
+
+static const struct address *next_address(struct assigner *assigner,
+                                          const struct address_list *list, bool is_gpu)
+{
+    for (size_t i = 0; i < list->len; i++) {
+        const struct address *address = &list->items[i];
+
+        if (is_gpu && is_lesser_function(assigner->bus, *address))
+            continue;
+        if (!map_put(&assigner->given, address->text, (void *)address))
+            return address;
     }
     return NULL;
 }
 
-/* In `shape`, 'x' stands for a hex digit. */
-static bool has_shape(const char *text, const char *shape)
+static void bring_along(struct assigner *assigner, struct assigned_device *device,
+                        const struct pci_function *part)
 {
-    for (; *shape; shape++, text++) {
-        if (*shape == 'x' ? !isxdigit((unsigned char)*text) : *text != *shape)
+    if (part && pci_is_part_of(part, device->function) && part->served_by_vfio &&
+        attach(assigner, part->address))
+        device->addresses[pci_function_number(part)] = part->address;
+}
+
+static int take_card(struct assigner *assigner, const char *address,
+                     const struct address_list *list, struct assigned_device *device)
+{
+    struct pci_bus *bus = assigner->bus;
+    const struct pci_function *function = pci_find(bus, address);
+
+    if (!function)
+        return error_set(assigner->err, -ENODEV, "this node has no PCI device %s", address);
+    if (pci_driver_fault(bus, function))
+        return error_set(assigner->err, -EBUSY, "%s", pci_driver_fault(bus, function));
+    if (!attach(assigner, function->address))
+        return 0;
+
+    device->function = function;
+    device->group = function->group;
+    device->addresses[0] = function->address;
+    for (const struct pci_function **mate = pci_group_mates(bus, function); *mate; mate++)
+        bring_along(assigner, device, *mate);
+
+    /* A function in a group of its own is this pod's only if the plugin has listed it. */
+    for (size_t i = 0; pci_is_display(function) && i < list->len; i++)
+        bring_along(assigner, device, pci_find(bus, list->items[i].text));
+    return 0;
+}
+
+static int take_mdev(struct assigner *assigner, const char *uuid, struct assigned_device *device)
+{
+    const struct mdev *mdev = mdev_find(assigner->bus, uuid);
+
+    if (!mdev)
+        return error_set(assigner->err, -ENODEV, "this node has no mediated device %s", uuid);
+    device->function = mdev->parent;
+    device->group = mdev->group;
+    device->addresses[0] = mdev->uuid;
+    return 0;
+}
+
+/* One unit may stand for several devices, so the resource's last unit takes all that are left. */
+static int take_usb(struct assigner *assigner, const struct address *first,
+                    const struct address_list *list, bool is_last, struct assigned_device *device)
+{
+    size_t count = 0;
+
+    for (const struct address *address = first; address;
+         address = is_last ? next_address(assigner, list, false) : NULL) {
+        if (address->bus != DEVICE_USB)
+            return error_set(assigner->err, -EINVAL, "\"%s\" in %s is not a USB address",
+                             address->text, list->variable);
+        if (++assigner->usb_count > MAX_USB_DEVICES)
+            return error_set(assigner->err, -E2BIG, "a guest takes at most %d USB devices",
+                             MAX_USB_DEVICES);
+        device->addresses[count++] = address->text;
+    }
+    return 0;
+}
+
+static int check_mode(const struct plan_device *planned, const struct assigned_device *device,
+                      struct error *err)
+{
+    bool is_share =
+        device->bus == DEVICE_MDEV || (device->function && device->function->is_virtual);
+
+    if (planned->mode == MODE_ANY || is_share == (planned->mode == MODE_VGPU))
+        return 0;
+    return error_set(err, -EINVAL, "its class has the mode %s, but %s is %s",
+                     gpu_mode_names[planned->mode], text_or(device->addresses[0], "the device"),
+                     is_share ? "a share of a card" : "a whole card");
+}
+
+static int assign(struct assigner *assigner, const struct plan_device *planned, bool is_gpu,
+                  bool is_last, struct assigned_device *device)
+{
+    struct address_list list;
+
+    if (addresses_read(planned, assigner->environment, &list, &assigner->bus->arena,
+                       assigner->err) < 0)
+        return error_code(assigner->err);
+
+    const struct address *address = next_address(assigner, &list, is_gpu);
+    if (!address)
+        return error_set(assigner->err, -ENODEV, "too few addresses in %s=%s", list.variable,
+                         list.value);
+
+    device->bus = address->bus;
+    if (address->bus == DEVICE_USB)
+        return take_usb(assigner, address, &list, is_last, device);
+
+    int r = address->bus == DEVICE_PCI ? take_card(assigner, address->text, &list, device)
+                                       : take_mdev(assigner, address->text, device);
+    return r < 0 ? r : check_mode(planned, device, assigner->err);
+}
+
+static const struct plan_device *planned_at(const struct plan *plan, size_t index)
+{
+    return index < plan->gpu_count ? &plan->gpus[index]
+                                   : &plan->host_devices[index - plan->gpu_count];
+}
+
+static bool is_last_of_resource(const struct plan *plan, size_t index)
+{
+    for (size_t i = index + 1; i < plan->gpu_count + plan->host_device_count; i++) {
+        if (text_equal(planned_at(plan, i)->resource, planned_at(plan, index)->resource))
             return false;
     }
-    return *text == '\0';
-}
-
-static bool is_usb_address(const char *text)
-{
-    size_t bus_len = strspn(text, "0123456789");
-
-    if (bus_len == 0 || bus_len > 3 || text[bus_len] != ':')
-        return false;
-
-    size_t device_len = strspn(text + bus_len + 1, "0123456789");
-    return device_len > 0 && device_len <= 3 && text[bus_len + 1 + device_len] == '\0';
-}
-
-/* Strict, because the address becomes a path and one of QEMU's options. */
-static bool classify(const char *address, enum device_bus *ret)
-{
-    if (has_shape(address, "xxxx:xx:xx.x"))
-        *ret = DEVICE_PCI;
-    else if (has_shape(address, "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"))
-        *ret = DEVICE_MDEV;
-    else if (is_usb_address(address))
-        *ret = DEVICE_USB;
-    else
-        return false;
     return true;
 }
 
-static int take_address(struct assigner *assigner, const char *kind, const char *variable,
-                        struct assigned_device *device)
+int devices_assign(const struct plan *plan, char *const *environment, struct pci_bus *bus,
+                   struct assignment *ret, struct error *err)
 {
-    CLEANUP(string_list) struct string_list addresses = {0};
-    const char *value = lookup(assigner->environment, variable);
-
-    string_list_split(&addresses, value, ",");
-    for (size_t i = 0; i < addresses.len; i++) {
-        char *address = arena_strdup(assigner->arena, addresses.items[i]);
-
-        if (!classify(address, &device->bus))
-            return error_set(assigner->err, -EINVAL, "%s \"%s\": \"%s\" in %s is not an address",
-                             kind, device->name, address, variable);
-        for (char *at = address; *at; at++)
-            *at = (char)tolower((unsigned char)*at);
-        if (!map_put(&assigner->taken, address, address)) {
-            device->address = address;
-            return 0;
-        }
-    }
-    return error_set(assigner->err, -ENODEV, "%s \"%s\": too few addresses in %s=%s", kind,
-                     device->name, variable, value);
-}
-
-static int assign(struct assigner *assigner, const char *kind, const struct plan_device *planned,
-                  struct assigned_device *device)
-{
-    CLEANUP(buffer) struct buffer tried = {0};
-    const char *variables[] = {
-        planned->variable,
-        variable_for_resource(VARIABLE_PREFIX_PCI, planned->resource, assigner->arena),
-        variable_for_resource(VARIABLE_PREFIX_MDEV, planned->resource, assigner->arena),
-        variable_for_resource(VARIABLE_PREFIX_USB, planned->resource, assigner->arena),
-    };
-
-    device->name = planned->name;
-    if (planned->emulated)
-        return 0;
-
-    for (size_t i = 0; i < ARRAY_LEN(variables); i++) {
-        if (!variables[i] || (i > 0 && text_equal(variables[i], planned->variable)))
-            continue;
-        if (!text_empty(lookup(assigner->environment, variables[i])))
-            return take_address(assigner, kind, variables[i], device);
-        buffer_separate(&tried, ", ");
-        buffer_printf(&tried, "%s", variables[i]);
-    }
-    return error_set(assigner->err, -ENODEV,
-                     "%s \"%s\": the device plugin for %s gave no address in any of %s. Is it a "
-                     "plugin for containers rather than for VMs?",
-                     kind, planned->name, planned->resource, buffer_text(&tried));
-}
-
-int devices_assign(const struct plan *plan, char *const *environment, struct assignment *ret,
-                   struct arena *arena, struct error *err)
-{
-    struct assigner assigner = {.environment = environment, .arena = arena, .err = err};
-    struct assigned_device *gpus = arena_alloc(arena, plan->gpu_count, sizeof(*gpus));
-    struct assigned_device *others = arena_alloc(arena, plan->host_device_count, sizeof(*others));
+    struct assigner assigner = {.environment = environment, .bus = bus, .err = err};
+    size_t len = plan->gpu_count + plan->host_device_count;
+    struct assigned_device *devices = arena_alloc(&bus->arena, len, sizeof(*devices));
     int r = 0;
 
-    for (size_t i = 0; i < plan->gpu_count && r == 0; i++)
-        r = assign(&assigner, "GPU", &plan->gpus[i], &gpus[i]);
-    for (size_t i = 0; i < plan->host_device_count && r == 0; i++)
-        r = assign(&assigner, "host device", &plan->host_devices[i], &others[i]);
+    for (size_t i = 0; i < len && r == 0; i++) {
+        const struct plan_device *planned = planned_at(plan, i);
+        bool is_gpu = i < plan->gpu_count;
 
-    map_cleanup(&assigner.taken);
-    if (r == 0)
-        *ret = (struct assignment){gpus, others};
+        devices[i].name = planned->name;
+        if (!planned->emulated &&
+            assign(&assigner, planned, is_gpu, is_last_of_resource(plan, i), &devices[i]) < 0)
+            r = error_under(err, "%s \"%s\"", is_gpu ? "GPU" : "device", planned->name);
+    }
+
+    map_cleanup(&assigner.given);
+    map_cleanup(&assigner.attached);
+    *ret = (struct assignment){devices, len};
     return r;
+}
+
+int devices_check_groups(struct assignment assignment, struct pci_bus *bus, struct error *err)
+{
+    for (size_t i = 0; i < assignment.len; i++) {
+        const struct assigned_device *device = &assignment.devices[i];
+        const char *fault = device->bus == DEVICE_PCI && device->function
+                                ? pci_group_fault(bus, device->function)
+                                : NULL;
+        if (fault)
+            return error_set(err, -EBUSY, "device \"%s\": %s", device->name, fault);
+    }
+    return 0;
 }

@@ -1,34 +1,81 @@
 #include "device/sysfs.h"
 
+#include <dirent.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
-int sysfs_check_device(const char *root, const struct assigned_device *device, struct error *err)
+enum {
+    MAX_FILE_BYTES = 65536,
+    DOT_ENTRIES = 2,
+};
+
+const char *sysfs_text(const char *folder, const char *name, struct arena *arena)
 {
-    if (device->bus != DEVICE_PCI && device->bus != DEVICE_MDEV)
-        return 0;
+    CLEANUP(heap) char *path = xasprintf("%s/%s", folder, name);
+    CLEANUP(heap) char *text = NULL;
+    struct error ignored;
 
-    const char *bus = device->bus == DEVICE_PCI ? "pci" : "mdev";
-    CLEANUP(heap) char *path = xasprintf("%s/bus/%s/devices/%s", root, bus, device->address);
-    if (access(path, F_OK) < 0)
-        return error_set(err, -ENODEV, "device \"%s\": this node has no %s", device->name, path);
-    if (device->bus == DEVICE_MDEV)
-        return 0;
+    if (file_read(path, MAX_FILE_BYTES, &text, NULL, &ignored) < 0)
+        return NULL;
+    return arena_strdup(arena, text_trim(text));
+}
 
-    CLEANUP(heap) char *link = xasprintf("%s/driver", path);
+int64_t sysfs_number(const char *folder, const char *name, int64_t fallback)
+{
+    CLEANUP(arena) struct arena arena = {0};
+    const char *text = sysfs_text(folder, name, &arena);
+
+    if (text_empty(text))
+        return fallback;
+    return strtoll(text, NULL, text_starts_with(text, "0x") ? 16 : 10);
+}
+
+const char *sysfs_link(const char *folder, const char *name, struct arena *arena)
+{
+    CLEANUP(heap) char *path = xasprintf("%s/%s", folder, name);
     char target[PATH_MAX] = "";
-    if (readlink(link, target, sizeof(target) - 1) < 0)
-        return error_set(err, -ENODEV, "device \"%s\": %s has no driver; bind it to vfio-pci",
-                         device->name, device->address);
 
-    /* Vendors have variants of vfio-pci, and NVIDIA's own driver serves its vGPU functions. */
-    CLEANUP(heap) char *vfio_nodes = xasprintf("%s/vfio-dev", path);
-    const char *driver = basename(target);
-    if (!strstr(driver, "vfio") && access(vfio_nodes, F_OK) < 0)
-        return error_set(err, -EBUSY, "device \"%s\": %s is bound to %s; bind it to vfio-pci",
-                         device->name, device->address, driver);
-    return 0;
+    if (readlink(path, target, sizeof(target) - 1) < 0)
+        return NULL;
+    return arena_strdup(arena, basename(target));
+}
+
+bool sysfs_exists(const char *folder, const char *name)
+{
+    CLEANUP(heap) char *path = xasprintf("%s/%s", folder, name);
+
+    return access(path, F_OK) == 0;
+}
+
+bool sysfs_has_entries(const char *folder)
+{
+    DIR *entries = opendir(folder);
+    int count = 0;
+
+    if (!entries)
+        return false;
+    while (count <= DOT_ENTRIES && readdir(entries))
+        count++;
+    closedir(entries);
+    return count > DOT_ENTRIES;
+}
+
+void sysfs_list(const char *folder, const char *name, struct string_list *names)
+{
+    CLEANUP(heap) char *path = xasprintf("%s/%s", folder, name);
+    DIR *entries = opendir(path);
+    const struct dirent *entry = NULL;
+
+    if (!entries)
+        return;
+    while ((entry = readdir(entries))) {
+        if (entry->d_name[0] != '.')
+            string_list_add(names, entry->d_name);
+    }
+    closedir(entries);
+    string_list_sort(names);
 }

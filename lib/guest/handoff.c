@@ -5,26 +5,27 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "guest/patience.h"
 
 enum {
-    PATIENCE_SECONDS = 30,
-    TRIES_PER_SECOND = 100
+    PATIENCE_SECONDS = 30
 };
 
 /* The shim's container has started by now, but it may not be listening yet. */
 static int connect_patiently(int fd, const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
+    struct patience patience = patience_for(PATIENCE_SECONDS * SECOND_MS);
 
     text_format(address.sun_path, sizeof(address.sun_path), "%s", path);
-    for (int tries = 0; tries < PATIENCE_SECONDS * TRIES_PER_SECOND; tries++) {
-        if (connect(fd, (struct sockaddr *)&address, sizeof(address)) == 0)
-            return 0;
-        usleep(1000000 / TRIES_PER_SECOND);
+    while (connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0) {
+        if (!patience_wait(patience))
+            return -1;
     }
-    return -1;
+    return 0;
 }
 
 int handoff_receive(const char *socket_path, int files[HANDOFF_MAX_FILES], struct error *err)

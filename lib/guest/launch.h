@@ -1,14 +1,19 @@
 /* A run from its plan to its termination message. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/error.h"
 
 /* Borrowed. */
 struct launch_options {
-    const char *plan_path;
+    const char *plan_path; /* The control file and the network status are beside it. */
     const char *sysfs;
+    const char *root;
+    const char *host_cpus; /* NULL for those that this process may use. */
     const char *termination_log;
     const char *booted_marker;
+    int64_t patience_ms; /* For a device or a disk that is still in use. */
 };
 
 /* Returns the launcher's exit status: 0 if the guest shut down, or was stopped on request. */

@@ -246,3 +246,21 @@ int link_remove_address(const char *name, struct subnet address, struct error *e
 {
     return change_address(RTM_DELADDR, 0, name, address, err);
 }
+
+int link_add_host_route(const char *name, uint32_t address, struct error *err)
+{
+    struct message message;
+    struct rtmsg *route = begin(&message, RTM_NEWROUTE, NLM_F_CREATE, sizeof(*route));
+
+    *route = (struct rtmsg){
+        .rtm_family = AF_INET,
+        .rtm_dst_len = 32,
+        .rtm_table = RT_TABLE_MAIN,
+        .rtm_protocol = RTPROT_STATIC,
+        .rtm_scope = RT_SCOPE_LINK,
+        .rtm_type = RTN_UNICAST,
+    };
+    mnl_attr_put_u32(message.header, RTA_DST, htonl(address));
+    mnl_attr_put_u32(message.header, RTA_OIF, if_nametoindex(name));
+    return commit(&message, "add a route to", name, err);
+}

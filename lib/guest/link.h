@@ -31,3 +31,4 @@ int link_configure(const char *name, struct link_change change, struct error *er
 int link_stop_learning(const char *bridge_port, struct error *err);
 int link_add_address(const char *name, struct subnet address, struct error *err);
 int link_remove_address(const char *name, struct subnet address, struct error *err);
+int link_add_host_route(const char *name, uint32_t address, struct error *err);

@@ -1,7 +1,7 @@
 /* A plan, together with all that set-up found out on the node. */
 #pragma once
 
-#include "device/assign.h"
+#include "device/locality.h"
 #include "plan/address.h"
 #include "plan/layout.h"
 
@@ -15,21 +15,38 @@ enum {
 
 #define KERNEL_PATH SCRATCH_DIR "/kernel"
 #define INITRD_PATH SCRATCH_DIR "/initrd"
-#define CLOUD_INIT_PATH SCRATCH_DIR "/cidata.iso"
-#define OVERLAY_PATH_FORMAT SCRATCH_DIR "/disk-%zu.qcow2"
+#define UEFI_VARIABLES_PATH SCRATCH_DIR "/uefi-variables"
+#define SCRATCH_DISK_FORMAT SCRATCH_DIR "/disk-%zu"
+#define VOLUME_FILE_FORMAT DISK_MOUNT_FORMAT "/disk.img"
+
+#define CONSOLE_SOCKET_PATH SCRATCH_DIR "/console.sock"
+#define VNC_SOCKET_PATH SCRATCH_DIR "/vnc.sock"
+#define MONITOR_SOCKET_PATH SCRATCH_DIR "/qmp.sock"
+#define OBEYED_CONTROL_PATH SCRATCH_DIR "/obeyed.json"
+#define GUEST_ADDRESS_PATH SCRATCH_DIR "/address"
+
+#define OVMF_CODE_PATH "/usr/share/OVMF/OVMF_CODE_4M.fd"
+#define OVMF_VARIABLES_PATH "/usr/share/OVMF/OVMF_VARS_4M.fd"
 
 struct machine_nic {
     struct mac mac;
-    int mtu;
+    int mtu; /* 0 if it has no tap. */
 };
 
 struct machine {
     const struct plan *plan; /* Borrowed. */
+    const char *root;        /* Borrowed. Stands before each of the pod's paths; empty in a pod. */
     struct assignment devices;
+    uint64_t window; /* See window_size(). */
+    struct locality locality;
     bool has_initrd;
     bool disk_is_qcow2[PLAN_MAX_DISKS];
     struct machine_nic nics[PLAN_MAX_INTERFACES];
+    char search_domains[256]; /* Separated by spaces. */
 
     /* The launcher's descriptor for each of QEMU's, or 0. They stay open until it exits. */
     int files[QEMU_FD_COUNT];
 };
+
+/* One of the pod's paths, under the root. The caller owns it. */
+#define machine_path(machine, format, ...) xasprintf("%s" format, (machine)->root, ##__VA_ARGS__)

@@ -19,6 +19,8 @@ static void handle_message(struct qmp *qmp, const char *line, size_t len)
         LOG(WARN, "QEMU refused a command", {"error", jget_str(message, "error.desc")});
     else if (jget_str(message, "event"))
         qmp->on_event(jget_str(message, "event"), jget(message, "data"), qmp->userdata);
+    else if (jget_str(message, "id"))
+        qmp->on_result(jget_str(message, "id"), jget(message, "return"), qmp->userdata);
 }
 
 static void lend_chunk(uv_handle_t *handle, size_t suggested, uv_buf_t *ret)
@@ -66,7 +68,7 @@ void qmp_start(struct qmp *qmp)
 /* A command is far smaller than the socket's buffer. If that is full, QEMU hangs anyway. */
 void qmp_execute(struct qmp *qmp, const char *command)
 {
-    CLEANUP(json) json_object *message = JOBJ({"execute", jstr(command)});
+    CLEANUP(json) json_object *message = JOBJ({"execute", jstr(command)}, {"id", jstr(command)});
     const char *text = json_text(message);
     uv_buf_t data = uv_buf_init((char *)text, (unsigned)strlen(text));
 

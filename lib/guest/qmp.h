@@ -10,6 +10,8 @@
 struct qmp {
     /* `data` is borrowed for the call, and may be NULL. */
     void (*on_event)(const char *name, json_object *data, void *userdata);
+    /* What a command has returned; borrowed for the call. */
+    void (*on_result)(const char *command, json_object *result, void *userdata);
     /* QEMU has closed its end, and every event has been delivered. */
     void (*on_closed)(void *userdata);
     void *userdata;

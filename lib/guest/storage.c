@@ -1,75 +1,144 @@
 #include "guest/storage.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
-#include "guest/cloud_init.h"
-#include "guest/disk_image.h"
 #include "guest/handoff.h"
+#include "guest/iso.h"
+#include "guest/patience.h"
+#include "guest/source_image.h"
 #include "guest/tool.h"
+#include "guest/volume.h"
+
+#define SIDECAR_PATIENCE_MS (30 * SECOND_MS)
 
 /* Copied, because QEMU takes these only by name. */
 static int set_up_kernel(struct machine *machine, struct error *err)
 {
+    CLEANUP(heap) char *socket_path = machine_path(machine, KERNEL_SOCKET_PATH);
+    CLEANUP(heap) char *kernel_path = machine_path(machine, KERNEL_PATH);
+    CLEANUP(heap) char *initrd_path = machine_path(machine, INITRD_PATH);
     int files[HANDOFF_MAX_FILES];
 
-    if (handoff_receive(KERNEL_SOCKET_PATH, files, err) < 0)
+    if (handoff_receive(socket_path, files, err) < 0)
         return error_code(err);
 
     CLEANUP(fd) int kernel = files[0];
     CLEANUP(fd) int initrd = files[1];
     machine->has_initrd = initrd >= 0;
-    if (file_copy_from(kernel, KERNEL_PATH, err) < 0)
+    if (file_copy_from(kernel, kernel_path, err) < 0)
         return error_code(err);
-    return machine->has_initrd ? file_copy_from(initrd, INITRD_PATH, err) : 0;
+    return machine->has_initrd ? file_copy_from(initrd, initrd_path, err) : 0;
 }
 
-static int create_overlay(size_t index, int64_t size, struct error *err)
+static int set_up_uefi_variables(const struct machine *machine, struct error *err)
 {
-    CLEANUP(heap) char *path = xasprintf(OVERLAY_PATH_FORMAT, index);
-    CLEANUP(heap) char *bytes = xasprintf("%" PRId64, size);
-    const char *const argv[] = {"qemu-img", "create", "-f", "qcow2", path, bytes, NULL};
+    CLEANUP(heap) char *path = machine_path(machine, UEFI_VARIABLES_PATH);
+    CLEANUP(fd) int template = open(OVMF_VARIABLES_PATH, O_RDONLY | O_CLOEXEC);
 
-    return tool_run(argv, err);
+    if (template <0)
+        return error_from_errno(err, "cannot open " OVMF_VARIABLES_PATH);
+    return file_copy_from(template, path, err);
 }
 
 static int set_up_image(struct machine *machine, size_t index, struct error *err)
 {
-    CLEANUP(heap) char *socket_path = xasprintf(DISK_SOCKET_FORMAT, index);
-    uint8_t header[DISK_IMAGE_HEADER_BYTES] = {0};
+    CLEANUP(heap) char *overlay = machine_path(machine, SCRATCH_DISK_FORMAT, index);
+    struct source_image image = {.fd = -1};
+
+    if (source_image_receive(machine, index, &image, err) < 0)
+        return error_code(err);
+    machine->files[QEMU_FIRST_DISK_FD + index] = image.fd;
+    machine->disk_is_qcow2[index] = image.format.is_qcow2;
+    if (machine->plan->disks[index].read_only)
+        return 0;
+
+    CLEANUP(heap) char *bytes = xasprintf("%" PRId64, image.format.size);
+    return tool_run(
+        (struct tool){.argv = ARGV("qemu-img", "create", "-f", "qcow2", overlay, bytes)}, err);
+}
+
+static int create_empty(const struct machine *machine, size_t index, struct error *err)
+{
+    CLEANUP(heap) char *path = machine_path(machine, SCRATCH_DISK_FORMAT, index);
+    CLEANUP(fd) int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+    if (fd < 0 || ftruncate(fd, machine->plan->disks[index].size) < 0)
+        return error_from_errno(err, "cannot create it");
+    return 0;
+}
+
+static int set_up_rootfs(const struct machine *machine, size_t index, struct error *err)
+{
+    CLEANUP(heap) char *socket_path = machine_path(machine, DISK_SOCKET_FORMAT, index);
+    CLEANUP(heap) char *path = machine_path(machine, SCRATCH_DISK_FORMAT, index);
+    const char *contents = TOOL_PASSED_PATH "/";
     int files[HANDOFF_MAX_FILES];
-    struct disk_image image;
-    struct stat status;
 
     if (handoff_receive(socket_path, files, err) < 0)
         return error_code(err);
-    machine->files[QEMU_FIRST_DISK_FD + index] = files[0];
 
-    if (fstat(files[0], &status) < 0 || pread(files[0], header, sizeof(header), 0) < 0)
-        return error_from_errno(err, "cannot read the image");
-    if (disk_image_identify(header, status.st_size, &image, err) < 0)
-        return error_code(err);
-
-    machine->disk_is_qcow2[index] = image.is_qcow2;
-    return machine->plan->disks[index].read_only ? 0 : create_overlay(index, image.size, err);
+    CLEANUP(fd) int folder = files[0];
+    const struct tool builder = {ARGV("mke2fs", "-q", "-t", "ext4", "-d", contents, path),
+                                 .passed_fd = folder};
+    return create_empty(machine, index, err) < 0 ? error_code(err) : tool_run(builder, err);
 }
 
-int storage_set_up(struct machine *machine, struct error *err)
+static int set_up_disk(struct machine *machine, size_t index, int64_t patience_ms,
+                       struct error *err)
+{
+    switch (machine->plan->disks[index].source) {
+    case SOURCE_IMAGE:
+        return set_up_image(machine, index, err);
+    case SOURCE_ROOTFS:
+        return set_up_rootfs(machine, index, err);
+    case SOURCE_CLOUD_INIT:
+        return iso_from_cloud_init(machine, index, err);
+    case SOURCE_FOLDER:
+        return iso_from_folder(machine, index, err);
+    case SOURCE_EMPTY:
+        return create_empty(machine, index, err);
+    case SOURCE_VOLUME_FILE:
+        return volume_prepare_file(machine, index, patience_ms, err);
+    case SOURCE_VOLUME_BLOCK:
+        return volume_prepare_block(machine, index, patience_ms, err);
+    }
+    abort();
+}
+
+/* Only looked at: virtiofsd serves one connection, and ends with it. */
+static int await_file_system(const struct machine *machine, size_t index, struct error *err)
+{
+    CLEANUP(heap) char *path = machine_path(machine, FILE_SYSTEM_SOCKET_FORMAT, index);
+    struct patience patience = patience_for(SIDECAR_PATIENCE_MS);
+
+    while (access(path, F_OK) < 0) {
+        if (!patience_wait(patience))
+            return error_set(err, -ETIMEDOUT, "its container has not started; see its log");
+    }
+    return 0;
+}
+
+int storage_set_up(struct machine *machine, int64_t patience_ms, struct error *err)
 {
     const struct plan *plan = machine->plan;
 
+    if (plan->firmware == FIRMWARE_UEFI && plan->architecture == ARCHITECTURE_AMD64 &&
+        set_up_uefi_variables(machine, err) < 0)
+        return error_under(err, "firmware");
     if (plan->kernel && set_up_kernel(machine, err) < 0)
         return error_under(err, "kernel");
 
     for (size_t i = 0; i < plan->disk_count; i++) {
-        const struct plan_disk *disk = &plan->disks[i];
-        int r = disk->cloud_init
-                    ? cloud_init_write_iso(plan, disk->cloud_init, CLOUD_INIT_PATH, err)
-                    : set_up_image(machine, i, err);
-        if (r < 0)
-            return error_under(err, "disk \"%s\"", disk->name);
+        if (set_up_disk(machine, i, patience_ms, err) < 0)
+            return error_under(err, "disk \"%s\"", plan->disks[i].name);
+    }
+    for (size_t i = 0; i < plan->file_system_count; i++) {
+        if (await_file_system(machine, i, err) < 0)
+            return error_under(err, "file system \"%s\"", plan->file_systems[i].tag);
     }
     return 0;
 }

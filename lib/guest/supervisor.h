@@ -1,5 +1,5 @@
 /* Runs QEMU to its end. SIGTERM presses the power button; the power is cut only after the plan's
- * grace period. */
+ * grace period. It also follows the control file. */
 #pragma once
 
 #include <uv.h>
@@ -7,11 +7,14 @@
 #include "guest/machine.h"
 #include "guest/verdict.h"
 
-/* Holds back SIGTERM and SIGINT until supervisor_run() can act on them. Call it first: PID 1 would
- * otherwise never see one that came during set-up. */
-void supervisor_defer_signals(void);
+/* All borrowed. */
+struct supervision {
+    const struct machine *machine;
+    const char *control_folder;
+    void (*on_booted)(void *userdata);
+    void *userdata;
+};
 
-/* Runs `loop`, which is of no use afterwards. `on_booted` runs when the guest starts. */
-int supervisor_run(uv_loop_t *loop, const struct machine *machine,
-                   void (*on_booted)(void *userdata), void *userdata, struct qemu_ending *ret,
+/* Runs `loop`, which is of no use afterwards. Call it with the stop signals deferred. */
+int supervisor_run(uv_loop_t *loop, const struct supervision *supervision, struct qemu_ending *ret,
                    struct error *err);

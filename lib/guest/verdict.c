@@ -1,5 +1,7 @@
 #include "guest/verdict.h"
 
+#include <string.h>
+
 #include "base/text.h"
 
 static const char *describe_failure(const struct qemu_ending *ending, struct arena *arena)
@@ -19,6 +21,9 @@ struct outcome verdict_for(const struct qemu_ending *ending, struct arena *arena
 {
     bool powered_off = text_equal(ending->shutdown_cause, "guest-shutdown");
 
+    if (ending->power_was_cut && !powered_off)
+        return (struct outcome){OUTCOME_POWERED_OFF, "The guest's power was cut, as asked.",
+                                ending->booted};
     if (ending->asked_to_stop && !ending->booted)
         return (struct outcome){OUTCOME_TERMINATED, "The pod ended before the guest started.",
                                 false};
@@ -33,5 +38,8 @@ struct outcome verdict_for(const struct qemu_ending *ending, struct arena *arena
         return (struct outcome){OUTCOME_GUEST_SHUTDOWN, "The guest powered itself off.", true};
     if (text_equal(ending->shutdown_cause, "guest-panic"))
         return (struct outcome){"GuestPanicked", "The guest's kernel panicked.", true};
-    return (struct outcome){"QEMUFailed", describe_failure(ending, arena), ending->booted};
+
+    bool blames_device = !ending->booted && strstr(ending->last_words, "-device vfio-pci");
+    return (struct outcome){blames_device ? OUTCOME_DEVICE_FAILED : "QEMUFailed",
+                            describe_failure(ending, arena), ending->booted};
 }

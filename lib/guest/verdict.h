@@ -7,6 +7,7 @@ struct qemu_ending {
     bool booted;
     bool asked_to_stop;
     bool grace_ran_out;
+    bool power_was_cut;      /* On request. */
     char shutdown_cause[32]; /* From QMP's SHUTDOWN event; empty without one. */
     int exit_status;
     int signal;

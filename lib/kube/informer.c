@@ -14,6 +14,7 @@
 #define LIST_TIMEOUT_MS (2 * MINUTE_MS)
 #define FIRST_BACKOFF_MS 800
 #define LONGEST_BACKOFF_MS (30 * SECOND_MS)
+#define ABSENT_RETRY_MS (20 * SECOND_MS)
 #define QUIET_RESET_MS (2 * MINUTE_MS)
 
 struct kube_informer {
@@ -25,6 +26,7 @@ struct kube_informer {
 
     struct kube_call *call;
     struct timer *pause;
+    bool may_be_absent;
     bool needs_list;
     bool paged;
     int64_t watch_started_ms;
@@ -95,8 +97,10 @@ static void on_watch_ended(const struct kube_reply *reply, void *userdata)
 
     informer->call = NULL;
     if (!reply->ok) {
-        /* 410: our position has been compacted away. 504: it is beyond this server's. */
-        end_watch(informer, reply->status == 410 || reply->status == 504, reply->message);
+        /* 404: the kind is gone. 410: our position has been compacted away. 504: it is beyond this
+         * server's. */
+        end_watch(informer, reply->status == 404 || reply->status == 410 || reply->status == 504,
+                  reply->message);
     } else if (was_brief && !informer->watch_had_events) {
         end_watch(informer, false, "the watch closed at once");
     } else {
@@ -163,6 +167,12 @@ static void on_page(const struct kube_reply *reply, void *userdata)
         /* The continuation expired. Another paged list might be just as slow. */
         informer->paged = false;
         resume(informer);
+    } else if (reply->status == 404 && informer->may_be_absent) {
+        kube_cache_begin_list(informer->cache);
+        kube_cache_commit_list(informer->cache, "0");
+        timer_start(informer->pause, ABSENT_RETRY_MS);
+        if (informer->on_listed)
+            informer->on_listed(informer->userdata);
     } else if (!reply->ok) {
         back_off(informer, reply->message);
     } else if (read_page(informer, reply->body, &metadata, &err) < 0) {
@@ -226,6 +236,7 @@ struct kube_informer *kube_informer_start(struct kube_client *client, struct kub
     informer->on_listed = options->on_listed;
     informer->userdata = options->userdata;
     informer->pause = timer_new(kube_client_loop(client), resume, informer);
+    informer->may_be_absent = options->may_be_absent;
     informer->needs_list = true;
     informer->paged = true;
     resume(informer);

@@ -11,6 +11,7 @@ struct kube_informer_options {
     const char *namespace; /* NULL for all. */
     const char *label_selector;
     const char *field_selector;
+    bool may_be_absent; /* While the server lacks the kind, its collection counts as empty. */
     /* Runs after each complete list, and must not free the informer. May be NULL. */
     void (*on_listed)(void *userdata);
     void *userdata;

@@ -9,8 +9,16 @@
 #define OUTCOME_TERMINATED "Terminated"
 /* The pod was told to end, and the grace period ran out. */
 #define OUTCOME_SHUTDOWN_TIMEOUT "ShutdownTimeout"
+/* The power was cut on request. */
+#define OUTCOME_POWERED_OFF "PoweredOff"
 /* Written in advance, so that it stands if the launcher gets no last word. */
 #define OUTCOME_KILLED "LauncherKilled"
+
+/* The faults of a device, which are likely to come again on the same node. */
+#define OUTCOME_DEVICE_UNAVAILABLE "DeviceUnavailable"
+#define OUTCOME_GROUP_NOT_VIABLE "IOMMUGroupNotViable"
+#define OUTCOME_DEVICE_BUSY "DeviceBusy"
+#define OUTCOME_DEVICE_FAILED "DeviceFailed"
 
 struct outcome {
     const char *reason;

@@ -1,7 +1,14 @@
 #include "plan/plan.h"
 
 const char *const architecture_names[] = {"amd64", "arm64", NULL};
-static const char *const binding_names[] = {"bridge", "masquerade", NULL};
+const char *const firmware_names[] = {"", "BIOS", "UEFI", NULL};
+const char *const guest_os_names[] = {"", "Linux", "Windows", NULL};
+const char *const disk_bus_names[] = {"", "virtio", "sata", NULL};
+const char *const nic_model_names[] = {"", "virtio", "e1000e", NULL};
+const char *const gpu_mode_names[] = {"", "Passthrough", "VGPU", NULL};
+static const char *const binding_names[] = {"bridge", "masquerade", "user", NULL};
+static const char *const source_names[] = {"image", "rootfs",     "cloudInit",   "folder",
+                                           "empty", "volumeFile", "volumeBlock", NULL};
 
 static const struct field kernel_fields[] = {
     {FIELD("cmdline", STRING, struct plan_kernel, cmdline), .required = true},
@@ -9,15 +16,45 @@ static const struct field kernel_fields[] = {
 };
 
 const struct field plan_cloud_init_fields[] = {
-    {FIELD("userData", STRING, struct plan_cloud_init, user_data)},
-    {FIELD("networkData", STRING, struct plan_cloud_init, network_data)},
+    {FIELD("userData", STRING, struct plan_cloud_init, user_data.text)},
+    {FIELD("userDataBase64", STRING, struct plan_cloud_init, user_data.base64)},
+    {FIELD("userDataSecretName", STRING, struct plan_cloud_init, user_data.secret)},
+    {FIELD("networkData", STRING, struct plan_cloud_init, network_data.text)},
+    {FIELD("networkDataBase64", STRING, struct plan_cloud_init, network_data.base64)},
+    {FIELD("networkDataSecretName", STRING, struct plan_cloud_init, network_data.secret)},
+    {0},
+};
+
+static const struct field populate_fields[] = {
+    {FIELD("fromImage", BOOL, struct plan_populate, from_image)},
+    {FIELD("url", STRING, struct plan_populate, url)},
+    {FIELD("sha256", STRING, struct plan_populate, sha256)},
     {0},
 };
 
 static const struct field disk_fields[] = {
     {FIELD("name", STRING, struct plan_disk, name), .required = true},
+    {FIELD("source", ENUM, struct plan_disk, source), .names = source_names},
     {FIELD("readOnly", BOOL, struct plan_disk, read_only)},
+    {FIELD("cdrom", BOOL, struct plan_disk, is_cdrom)},
+    {FIELD("bus", ENUM, struct plan_disk, bus), .names = disk_bus_names},
+    {FIELD("bootOrder", INT, struct plan_disk, boot_order)},
+    {FIELD("serial", STRING, struct plan_disk, serial)},
+    {FIELD("size", INT, struct plan_disk, size)},
+    {FIELD("label", STRING, struct plan_disk, label)},
     {POINTER_FIELD("cloudInit", struct plan_disk, cloud_init, plan_cloud_init_fields)},
+    {POINTER_FIELD("populate", struct plan_disk, populate, populate_fields)},
+    {0},
+};
+
+static const struct field file_system_fields[] = {
+    {FIELD("tag", STRING, struct plan_file_system, tag), .required = true},
+    {0},
+};
+
+const struct field plan_port_fields[] = {
+    {FIELD("port", INT, struct plan_port, port), .required = true},
+    {FIELD("protocol", STRING, struct plan_port, protocol)},
     {0},
 };
 
@@ -25,8 +62,10 @@ static const struct field interface_fields[] = {
     {FIELD("name", STRING, struct plan_interface, name), .required = true},
     {FIELD("link", STRING, struct plan_interface, link), .required = true},
     {FIELD("binding", ENUM, struct plan_interface, binding), .names = binding_names},
+    {FIELD("model", ENUM, struct plan_interface, model), .names = nic_model_names},
     {FIELD("mac", STRING, struct plan_interface, mac)},
     {FIELD("cidr", STRING, struct plan_interface, cidr)},
+    {LIST_FIELD("ports", struct plan_interface, ports, port_count, plan_port_fields)},
     {0},
 };
 
@@ -35,6 +74,8 @@ static const struct field device_fields[] = {
     {FIELD("resource", STRING, struct plan_device, resource), .required = true},
     {FIELD("variable", STRING, struct plan_device, variable)},
     {FIELD("emulated", BOOL, struct plan_device, emulated)},
+    {FIELD("mode", ENUM, struct plan_device, mode), .names = gpu_mode_names},
+    {FIELD("link", STRING, struct plan_device, link)},
     {0},
 };
 
@@ -43,13 +84,18 @@ static const struct field plan_fields[] = {
     {FIELD("name", STRING, struct plan, name), .required = true},
     {FIELD("uid", STRING, struct plan, uid), .required = true},
     {FIELD("architecture", ENUM, struct plan, architecture), .names = architecture_names},
+    {FIELD("firmware", ENUM, struct plan, firmware), .names = firmware_names},
+    {FIELD("os", ENUM, struct plan, os), .names = guest_os_names},
     {FIELD("emulation", BOOL, struct plan, emulation)},
     {FIELD("sockets", INT, struct plan, sockets), .required = true},
     {FIELD("coresPerSocket", INT, struct plan, cores_per_socket), .required = true},
     {FIELD("memoryMiB", INT, struct plan, memory_mib), .required = true},
+    {FIELD("hugepageMiB", INT, struct plan, hugepage_mib)},
+    {FIELD("dedicatedCPUs", BOOL, struct plan, dedicated_cpus)},
     {FIELD("graceSeconds", INT, struct plan, grace_seconds), .required = true},
     {POINTER_FIELD("kernel", struct plan, kernel, kernel_fields)},
     {LIST_FIELD("disks", struct plan, disks, disk_count, disk_fields)},
+    {LIST_FIELD("fileSystems", struct plan, file_systems, file_system_count, file_system_fields)},
     {LIST_FIELD("interfaces", struct plan, interfaces, interface_count, interface_fields)},
     {LIST_FIELD("gpus", struct plan, gpus, gpu_count, device_fields)},
     {LIST_FIELD("hostDevices", struct plan, host_devices, host_device_count, device_fields)},
@@ -70,9 +116,11 @@ static int check_ranges(const struct plan *plan, struct error *err)
         int64_t max;
     } ranges[] = {
         {"version", plan->version, 1, PLAN_VERSION},
-        {"sockets", plan->sockets, 1, INT16_MAX},
-        {"coresPerSocket", plan->cores_per_socket, 1, INT16_MAX},
+        {"sockets", plan->sockets, 1, PLAN_MAX_VCPUS},
+        {"coresPerSocket", plan->cores_per_socket, 1, PLAN_MAX_VCPUS / MAX(plan->sockets, 1)},
         {"memoryMiB", plan->memory_mib, 1, INT32_MAX},
+        {"hugepageMiB", plan->hugepage_mib, 0, INT16_MAX},
+        {"fileSystems", (int64_t)plan->file_system_count, 0, PLAN_MAX_FILE_SYSTEMS},
         {"graceSeconds", plan->grace_seconds, 0, INT32_MAX},
         {"disks", (int64_t)plan->disk_count, 0, PLAN_MAX_DISKS},
         {"interfaces", (int64_t)plan->interface_count, 0, PLAN_MAX_INTERFACES},
@@ -98,5 +146,33 @@ int plan_decode(const char *text, size_t len, struct plan *plan, struct arena *a
     if (json_parse(text, len, &json, err) < 0 ||
         fields_decode(json, plan_fields, plan, arena, err) < 0)
         return error_code(err);
+
+    for (size_t i = 0; i < plan->disk_count; i++) {
+        if (plan->disks[i].source == SOURCE_CLOUD_INIT && !plan->disks[i].cloud_init)
+            return error_set(err, -EINVAL, "disks[%zu].cloudInit: is required", i);
+    }
     return check_ranges(plan, err);
+}
+
+int64_t plan_vcpus(const struct plan *plan)
+{
+    return plan->sockets * plan->cores_per_socket;
+}
+
+bool plan_passes_through(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->gpu_count; i++) {
+        if (!plan->gpus[i].emulated)
+            return true;
+    }
+    return plan->host_device_count > 0;
+}
+
+bool plan_uses_tap(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->interface_count; i++) {
+        if (plan->interfaces[i].binding != BINDING_USER)
+            return true;
+    }
+    return false;
 }

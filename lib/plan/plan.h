@@ -8,11 +8,18 @@
 enum {
     PLAN_VERSION = 1,
     PLAN_MAX_BYTES = 200 * 1024, /* A pod's annotations may total 256 KiB. */
+    PLAN_MAX_VCPUS = 255,        /* What q35 takes without an emulated IOMMU. */
     PLAN_MAX_DISKS = 16,
+    PLAN_MAX_SATA_DISKS = 6,
+    PLAN_MAX_SERIAL_LEN = 20,
+    PLAN_MAX_FILE_SYSTEMS = 8,
     PLAN_MAX_INTERFACES = 8,
+    PLAN_MAX_PORTS = 64,
     PLAN_MAX_GPUS = 32,
     PLAN_MAX_HOST_DEVICES = 16,
 };
+
+/* Each enum's names are as a VM spells them. The first value is the default. */
 
 enum architecture {
     ARCHITECTURE_AMD64,
@@ -20,33 +27,114 @@ enum architecture {
 };
 extern const char *const architecture_names[];
 
+enum firmware {
+    FIRMWARE_DEFAULT,
+    FIRMWARE_BIOS,
+    FIRMWARE_UEFI
+};
+extern const char *const firmware_names[];
+
+enum guest_os {
+    OS_DEFAULT,
+    OS_LINUX,
+    OS_WINDOWS
+};
+extern const char *const guest_os_names[];
+
+enum disk_bus {
+    BUS_DEFAULT,
+    BUS_VIRTIO,
+    BUS_SATA
+};
+extern const char *const disk_bus_names[];
+
+enum nic_model {
+    NIC_DEFAULT,
+    NIC_VIRTIO,
+    NIC_E1000E
+};
+extern const char *const nic_model_names[];
+
+enum gpu_mode {
+    MODE_ANY,
+    MODE_PASSTHROUGH,
+    MODE_VGPU
+};
+extern const char *const gpu_mode_names[];
+
 enum binding {
     BINDING_BRIDGE,
-    BINDING_MASQUERADE
+    BINDING_MASQUERADE,
+    BINDING_USER,
+};
+
+enum disk_source {
+    SOURCE_IMAGE,      /* A shim hands it out of a container image. */
+    SOURCE_ROOTFS,     /* A shim hands out a folder, which becomes an ext4 file system. */
+    SOURCE_CLOUD_INIT, /* Any Secrets are mounted. */
+    SOURCE_FOLDER,     /* A mounted ConfigMap or Secret, which becomes an ISO. */
+    SOURCE_EMPTY,
+    SOURCE_VOLUME_FILE, /* disk.img in a mounted volume. */
+    SOURCE_VOLUME_BLOCK,
 };
 
 struct plan_kernel {
     const char *cmdline;
 };
 
+/* One of the files of a NoCloud disk. At most one member is set. */
+struct seed_file {
+    const char *text;
+    const char *base64;
+    const char *secret;
+};
+
 struct plan_cloud_init {
-    const char *user_data;
-    const char *network_data;
+    struct seed_file user_data;
+    struct seed_file network_data;
 };
 extern const struct field plan_cloud_init_fields[];
 
+/* With neither source, the volume is only given an empty disk. */
+struct plan_populate {
+    bool from_image; /* A shim hands it out. */
+    const char *url;
+    const char *sha256;
+};
+
 struct plan_disk {
     const char *name;
+    enum disk_source source;
     bool read_only;
-    const struct plan_cloud_init *cloud_init; /* NULL: a shim hands it out of an image. */
+    bool is_cdrom;
+    enum disk_bus bus;
+    int64_t boot_order; /* 0: it is not booted from. */
+    const char *serial;
+    int64_t size;      /* In bytes: of a new disk, or of the volume that is to be filled. */
+    const char *label; /* Of a folder's ISO. */
+    const struct plan_cloud_init *cloud_init;
+    const struct plan_populate *populate;
 };
+
+struct plan_file_system {
+    const char *tag;
+};
+
+struct plan_port {
+    int64_t port;
+    const char *protocol; /* TCP if NULL, or UDP. */
+};
+extern const struct field plan_port_fields[];
 
 struct plan_interface {
     const char *name;
     const char *link; /* In the pod. */
     enum binding binding;
-    const char *mac;  /* NULL: the link's. */
-    const char *cidr; /* For masquerade. */
+    enum nic_model model;
+    const char *mac;               /* NULL: the link's. */
+    const char *cidr;              /* For masquerade. */
+    const struct plan_port *ports; /* For user. */
+    size_t port_count;
 };
 
 /* One unit of a resource. */
@@ -55,6 +143,8 @@ struct plan_device {
     const char *resource;
     const char *variable; /* Tried before the conventional names; may be NULL. */
     bool emulated;
+    enum gpu_mode mode;
+    const char *link; /* Of an SR-IOV interface, in the pod's network status. */
 };
 
 struct plan {
@@ -62,14 +152,20 @@ struct plan {
     const char *name;
     const char *uid;
     enum architecture architecture;
+    enum firmware firmware;
+    enum guest_os os;
     bool emulation;
     int64_t sockets;
     int64_t cores_per_socket;
+    bool dedicated_cpus;
     int64_t memory_mib;
+    int64_t hugepage_mib; /* 0 for ordinary pages. */
     int64_t grace_seconds;
     const struct plan_kernel *kernel;
     const struct plan_disk *disks;
     size_t disk_count;
+    const struct plan_file_system *file_systems;
+    size_t file_system_count;
     const struct plan_interface *interfaces;
     size_t interface_count;
     const struct plan_device *gpus;
@@ -84,3 +180,11 @@ json_object *plan_encode(const struct plan *plan);
 /* `plan` starts zeroed and borrows from `arena` afterwards. */
 int plan_decode(const char *text, size_t len, struct plan *plan, struct arena *arena,
                 struct error *err);
+
+int64_t plan_vcpus(const struct plan *plan);
+
+/* Whether any device is real, and so may pin all of the guest's RAM. */
+bool plan_passes_through(const struct plan *plan);
+
+/* Whether any interface needs a tap device. */
+bool plan_uses_tap(const struct plan *plan);

@@ -6,6 +6,7 @@
 #define VARIABLE_PREFIX_PCI "PCI_RESOURCE"
 #define VARIABLE_PREFIX_MDEV "MDEV_PCI_RESOURCE"
 #define VARIABLE_PREFIX_USB "USB_RESOURCE"
+#define VARIABLE_PREFIX_SRIOV "PCIDEVICE"
 
 /* The prefix, '_', and the resource in upper case with '/' and '.' as '_'. Hyphens stay.
  * The arena owns the result. */

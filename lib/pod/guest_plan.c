@@ -4,19 +4,81 @@
 
 #include "api/group.h"
 #include "api/vm_size.h"
+#include "base/quantity.h"
 #include "base/text.h"
+#include "plan/layout.h"
 
-static void plan_disks(struct plan *plan, const struct vm *vm, struct arena *arena)
+enum {
+    SSH_PORT = 22
+};
+
+static void plan_persistent(struct plan_disk *disk, const struct vm_persistent *volume,
+                            const struct related *claim, struct arena *arena)
 {
-    struct plan_disk *disks = arena_alloc(arena, vm->disk_count, sizeof(*disks));
+    disk->source = claim->is_block ? SOURCE_VOLUME_BLOCK : SOURCE_VOLUME_FILE;
+    if (!volume->populate)
+        return;
 
-    for (size_t i = 0; i < vm->disk_count; i++) {
-        disks[i].name = vm->disks[i].name;
-        disks[i].cloud_init = vm_find_volume(vm, vm->disks[i].name)->cloud_init;
-        disks[i].read_only = vm->disks[i].read_only || disks[i].cloud_init;
+    struct plan_populate *populate = ARENA_NEW(arena, struct plan_populate);
+    *populate = (struct plan_populate){volume->populate->source.image != NULL,
+                                       volume->populate->url, volume->populate->sha256};
+    disk->populate = populate;
+    disk->size = claim->capacity;
+}
+
+static void plan_source(struct plan_disk *disk, const struct resolved_vm *resolved,
+                        struct arena *arena)
+{
+    const struct vm_volume *volume = vm_find_volume(resolved->vm, disk->name);
+    const struct vm_folder *folder = volume->secret ? volume->secret : volume->config_map;
+
+    if (vm_volume_persistent(volume)) {
+        plan_persistent(disk, vm_volume_persistent(volume),
+                        resolved->volume_claims[volume - resolved->vm->volumes], arena);
+    } else if (volume->rootfs || volume->empty_disk) {
+        int64_t size = (volume->rootfs ? volume->rootfs->size : volume->empty_disk->capacity).value;
+        disk->source = volume->rootfs ? SOURCE_ROOTFS : SOURCE_EMPTY;
+        disk->size = (size + MIB - 1) / MIB * MIB;
+    } else if (volume->cloud_init || folder) {
+        disk->source = folder ? SOURCE_FOLDER : SOURCE_CLOUD_INIT;
+        disk->cloud_init = volume->cloud_init;
+        disk->label = folder ? folder->label : NULL;
+
+        /* QEMU has no read-only SATA disk. The guest can then only spoil its own copy. */
+        disk->read_only |= disk->bus != BUS_SATA;
     }
+}
+
+static void plan_storage(struct plan *plan, const struct resolved_vm *resolved, struct arena *arena)
+{
+    const struct vm *vm = resolved->vm;
+    struct plan_disk *disks = arena_alloc(arena, vm->disk_count, sizeof(*disks));
+    struct plan_file_system *shares = arena_alloc(arena, vm->file_system_count, sizeof(*shares));
+    bool has_boot_order = false;
+
+    for (size_t i = 0; i < vm->disk_count; i++)
+        has_boot_order |= vm->disks[i].boot_order.set;
+    for (size_t i = 0; i < vm->disk_count; i++) {
+        const struct vm_disk *disk = &vm->disks[i];
+        bool boots_in_turn = !has_boot_order && vm_volume_may_boot(vm_find_volume(vm, disk->name));
+
+        disks[i] = (struct plan_disk){
+            .name = disk->name,
+            .read_only = disk->read_only || disk->type == DISK_CDROM,
+            .is_cdrom = disk->type == DISK_CDROM,
+            .bus = vm_disk_bus(disk),
+            .boot_order = boots_in_turn ? (int64_t)i + 1 : disk->boot_order.value,
+            .serial = disk->serial,
+        };
+        plan_source(&disks[i], resolved, arena);
+    }
+    for (size_t i = 0; i < vm->file_system_count; i++)
+        shares[i].tag = vm->file_systems[i].name;
+
     plan->disks = disks;
     plan->disk_count = vm->disk_count;
+    plan->file_systems = shares;
+    plan->file_system_count = vm->file_system_count;
 }
 
 struct mac guest_default_mac(const char *vm_uid, const char *interface)
@@ -26,24 +88,54 @@ struct mac guest_default_mac(const char *vm_uid, const char *interface)
     return mac_from_number(text_hash(seed));
 }
 
-static struct plan_interface plan_interface(const struct vm *vm, const struct vm_interface *source,
-                                            struct arena *arena)
+const char *guest_mac(const struct vm *vm, const struct vm_interface *interface,
+                      struct arena *arena)
 {
-    struct plan_interface interface = {
-        .name = source->name,
-        .link = "eth0",
-        .mac = text_or(source->mac, NULL),
-    };
+    struct mac mac = guest_default_mac(vm->meta->uid, interface->name);
+    struct error ignored;
 
-    if (!source->masquerade)
-        return interface;
+    if (!text_empty(interface->mac))
+        mac_parse(interface->mac, &mac, &ignored);
+    return arena_strdup(arena, mac_format(mac).text);
+}
 
-    interface.binding = BINDING_MASQUERADE;
-    interface.cidr = vm_masquerade_cidr(source->masquerade);
-    if (!interface.mac)
-        interface.mac =
-            arena_strdup(arena, mac_format(guest_default_mac(vm->meta->uid, source->name)).text);
-    return interface;
+const char *guest_link(const struct vm *vm, const struct vm_interface *interface,
+                       struct arena *arena)
+{
+    const struct vm_network *network = vm_find_network(vm, interface->name);
+
+    return network->pod ? POD_LINK : arena_printf(arena, "net%td", network - vm->networks);
+}
+
+static void forward_port(struct plan_port *ports, size_t *count, int64_t port)
+{
+    for (size_t i = 0; i < *count; i++) {
+        if (ports[i].port == port && !text_equal(ports[i].protocol, "UDP"))
+            return;
+    }
+    if (port)
+        ports[(*count)++] = (struct plan_port){port, NULL};
+}
+
+static int64_t port_of_probe(const char *text)
+{
+    CLEANUP(json) json_object *probe = json_from_text(text);
+
+    return jget_int(probe, "httpGet.port") + jget_int(probe, "tcpSocket.port") +
+           jget_int(probe, "grpc.port");
+}
+
+static void plan_ports(struct plan_interface *interface, const struct vm *vm,
+                       const struct vm_user *user, struct arena *arena)
+{
+    struct plan_port *ports = arena_alloc(arena, user->port_count + 3, sizeof(*ports));
+
+    for (; interface->port_count < user->port_count; interface->port_count++)
+        ports[interface->port_count] = user->ports[interface->port_count];
+    forward_port(ports, &interface->port_count, user->port_count == 0 ? SSH_PORT : 0);
+    forward_port(ports, &interface->port_count, port_of_probe(vm->liveness_probe));
+    forward_port(ports, &interface->port_count, port_of_probe(vm->readiness_probe));
+    interface->ports = ports;
 }
 
 static void plan_interfaces(struct plan *plan, const struct vm *vm, struct arena *arena)
@@ -51,10 +143,28 @@ static void plan_interfaces(struct plan *plan, const struct vm *vm, struct arena
     struct plan_interface *interfaces =
         arena_alloc(arena, vm->interface_count, sizeof(*interfaces));
 
-    for (size_t i = 0; i < vm->interface_count; i++)
-        interfaces[i] = plan_interface(vm, &vm->interfaces[i], arena);
+    for (size_t i = 0; i < vm->interface_count; i++) {
+        const struct vm_interface *source = &vm->interfaces[i];
+
+        if (source->sriov)
+            continue;
+
+        struct plan_interface *interface = &interfaces[plan->interface_count++];
+        *interface = (struct plan_interface){
+            .name = source->name,
+            .link = guest_link(vm, source, arena),
+            .model = source->model,
+            .mac = guest_mac(vm, source, arena),
+        };
+        if (source->masquerade) {
+            interface->binding = BINDING_MASQUERADE;
+            interface->cidr = vm_masquerade_cidr(source->masquerade);
+        } else if (source->user) {
+            interface->binding = BINDING_USER;
+            plan_ports(interface, vm, source->user, arena);
+        }
+    }
     plan->interfaces = interfaces;
-    plan->interface_count = vm->interface_count;
 }
 
 static void plan_gpus(struct plan *plan, const struct resolved_vm *resolved, struct arena *arena)
@@ -72,23 +182,40 @@ static void plan_gpus(struct plan *plan, const struct resolved_vm *resolved, str
                 .resource = order->resource,
                 .variable = order->variable,
                 .emulated = text_equal(order->resource, RESOURCE_EMULATED_GPU),
+                .mode = order->class ? order->class->mode : MODE_ANY,
             };
         }
     }
     plan->gpus = gpus;
 }
 
-static void plan_host_devices(struct plan *plan, const struct vm *vm, struct arena *arena)
+static void plan_host_devices(struct plan *plan, const struct resolved_vm *resolved,
+                              struct arena *arena)
 {
-    struct plan_device *devices = arena_alloc(arena, vm->host_device_count, sizeof(*devices));
+    const struct vm *vm = resolved->vm;
+    struct plan_device *devices =
+        arena_alloc(arena, vm->interface_count + vm->host_device_count, sizeof(*devices));
 
+    /* First, so that no other device of the same resource takes their functions. */
+    for (size_t i = 0; i < vm->interface_count; i++) {
+        const char *link = guest_link(vm, &vm->interfaces[i], arena);
+
+        if (vm->interfaces[i].sriov)
+            devices[plan->host_device_count++] = (struct plan_device){
+                .name = arena_printf(arena, "sriov.%s", vm->interfaces[i].name),
+                .resource = resolved->network_resources[i],
+                .variable = arena_printf(arena, "DAVIT_SRIOV_%s", link),
+                .link = link,
+            };
+    }
     for (size_t i = 0; i < vm->host_device_count; i++) {
-        devices[i].name = vm->host_devices[i].name;
-        devices[i].resource = vm->host_devices[i].resource;
-        devices[i].variable = text_or(vm->host_devices[i].variable, NULL);
+        devices[plan->host_device_count++] = (struct plan_device){
+            .name = vm->host_devices[i].name,
+            .resource = vm->host_devices[i].resource,
+            .variable = text_or(vm->host_devices[i].variable, NULL),
+        };
     }
     plan->host_devices = devices;
-    plan->host_device_count = vm->host_device_count;
 }
 
 struct plan guest_plan(const struct resolved_vm *resolved, struct arena *arena)
@@ -100,6 +227,10 @@ struct plan guest_plan(const struct resolved_vm *resolved, struct arena *arena)
         .name = vm->meta->name,
         .uid = vm->meta->uid,
         .architecture = vm->architecture,
+        .firmware = vm->firmware,
+        .os = vm->os,
+        .dedicated_cpus = vm->cpu.dedicated,
+        .hugepage_mib = vm_hugepage_mib(vm),
         .emulation = resolved->settings->emulation,
         .sockets = topology.sockets,
         .cores_per_socket = topology.cores_per_socket,
@@ -112,9 +243,9 @@ struct plan guest_plan(const struct resolved_vm *resolved, struct arena *arena)
         kernel->cmdline = vm->kernel->cmdline;
         plan.kernel = kernel;
     }
-    plan_disks(&plan, vm, arena);
+    plan_storage(&plan, resolved, arena);
     plan_interfaces(&plan, vm, arena);
     plan_gpus(&plan, resolved, arena);
-    plan_host_devices(&plan, vm, arena);
+    plan_host_devices(&plan, resolved, arena);
     return plan;
 }

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "api/group.h"
+#include "base/names.h"
 #include "base/text.h"
-#include "kube/names.h"
 #include "plan/layout.h"
 #include "pod/parts.h"
 #include "pod/placement.h"

@@ -1,9 +1,9 @@
 #include "pod/limit_range.h"
 
+#include "base/names.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "kube/names.h"
-#include "plan/layout.h"
+#include "pod/vm_pod.h"
 
 /* In thousandths. */
 struct bounds {
@@ -76,13 +76,6 @@ static void decline_devices(json_object *resources, json_object *defaults)
     }
 }
 
-static bool runs_shim(json_object *container)
-{
-    const char *program = jas_str(json_object_array_get_idx(jget(container, "command"), 0));
-
-    return text_equal(program, SHIM_PATH) || text_equal(program, SHARED_SHIM_PATH);
-}
-
 static void fit_container(json_object *container, json_object *rules, bool is_whole_pod)
 {
     json_object *resources = jget(container, "resources");
@@ -91,7 +84,7 @@ static void fit_container(json_object *container, json_object *rules, bool is_wh
         decline_devices(resources, jget(rule, "default"));
         decline_devices(resources, jget(rule, "defaultRequest"));
     }
-    if (runs_shim(container)) {
+    if (!text_equal(jget_str(container, "name"), LAUNCHER_CONTAINER)) {
         fit(resources, "cpu", tightest(rules, "cpu", is_whole_pod));
         fit(resources, "memory", tightest(rules, "memory", is_whole_pod));
     }

@@ -80,6 +80,7 @@ struct node_rules node_rules_of(json_object *pod_spec)
             jget(affinity, "requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"),
         .preferred_terms = jget(affinity, "preferredDuringSchedulingIgnoredDuringExecution"),
         .tolerations = jget(pod_spec, "tolerations"),
+        .volume_terms = jget(pod_spec, "volumeTerms"),
     };
 }
 
@@ -178,6 +179,10 @@ static const char *find_objection(const struct node_traits *node, const struct n
         return "does not match its nodeSelector";
     if (!meets_any_term(node, rules->required_terms))
         return "does not match its architecture or affinity";
+    JSON_FOREACH(terms, rules->volume_terms) {
+        if (!meets_any_term(node, terms))
+            return "cannot reach its volumes";
+    }
 
     for (size_t i = 0; i < node->taint_count; i++) {
         const struct node_taint *taint = &node->taints[i];

@@ -41,6 +41,7 @@ struct node_rules {
     json_object *required_terms;
     json_object *preferred_terms;
     json_object *tolerations;
+    json_object *volume_terms; /* A list of required terms for each volume; see vm_reach(). */
 };
 
 struct node_rules node_rules_of(json_object *pod_spec);

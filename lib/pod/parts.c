@@ -17,7 +17,8 @@ json_object *pod_new(const char *name, const struct kube_resource *owner_resourc
     jset(spec, "restartPolicy", jstr("Never"));
     jset(spec, "automountServiceAccountToken", jbool(false));
     jset(spec, "enableServiceLinks", jbool(false));
-    jset(spec, "securityContext", JOBJ({"seccompProfile", JOBJ({"type", jstr("RuntimeDefault")})}));
+    jset(jensure_object(spec, "securityContext"), "seccompProfile",
+         JOBJ({"type", jstr("RuntimeDefault")}));
 
     return JOBJ({"apiVersion", jstr(pod_resource.api_version)}, {"kind", jstr(pod_resource.kind)},
                 {"metadata", metadata}, {"spec", spec});

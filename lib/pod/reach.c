@@ -57,12 +57,34 @@ static void avoid_group(json_object *affinity, const struct vm *vm,
     }
 }
 
+static json_object *volume_terms(const struct vm *vm, const struct resolve_context *context)
+{
+    json_object *all = json_object_new_array();
+
+    for (size_t i = 0; i < vm->volume_count; i++) {
+        const struct vm_persistent *named = vm_volume_persistent(&vm->volumes[i]);
+        const struct related *claim = NULL;
+        const struct related *volume = NULL;
+
+        if (named && named->name)
+            claim = context->find_related(RELATED_VOLUME_CLAIM, vm->meta->namespace, named->name,
+                                          context->userdata);
+        if (claim && claim->volume_name)
+            volume =
+                context->find_related(RELATED_VOLUME, NULL, claim->volume_name, context->userdata);
+        if (volume)
+            jappend(all, json_from_text(volume->node_terms));
+    }
+    return all;
+}
+
 json_object *vm_reach(const struct vm *vm, const struct resolve_context *context)
 {
     json_object *affinity = vm_affinity(vm);
 
-    if (vm->anti_affinity.mode == ANTI_AFFINITY_REQUIRED)
+    if (vm->anti_affinity.mode == ANTI_AFFINITY_REQUIRED && context->list_group_nodes)
         avoid_group(affinity, vm, context);
     return JOBJ({"nodeSelector", json_from_text(vm->node_selector)}, {"affinity", affinity},
-                {"tolerations", lenient_tolerations(vm, context)});
+                {"tolerations", lenient_tolerations(vm, context)},
+                {"volumeTerms", volume_terms(vm, context)});
 }

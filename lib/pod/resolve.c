@@ -9,8 +9,7 @@
 #include "pod/guest_plan.h"
 #include "pod/raw_gpus.h"
 #include "pod/reach.h"
-
-#define OBSTACLE(reason, ...) ((struct obstacle){reason, arena_printf(arena, __VA_ARGS__)})
+#include "pod/resolve_related.h"
 
 static struct obstacle obstacle_from(const struct faults *faults, struct arena *arena)
 {
@@ -202,13 +201,16 @@ struct obstacle vm_resolve(const struct vm *vm, const struct resolve_context *co
         .catalog = context->catalog,
         .orders = orders,
     };
+    obstacle = resolve_volumes(&resolved, context, arena);
+    if (!obstacle.reason)
+        obstacle = resolve_networks(&resolved, context, arena);
     for (size_t i = 0; i < vm->gpu_count && !obstacle.reason; i++)
         obstacle = resolve_order(vm, &vm->gpus[i], context, &orders[i], arena);
     if (!obstacle.reason)
         obstacle = check_totals(&resolved, faults, arena);
     if (!obstacle.reason)
         obstacle = pin_to_claims(&resolved, arena);
-    if (!obstacle.reason && resolved.node)
+    if (!obstacle.reason && resolved.node && context->find_node)
         obstacle = check_node(&resolved, context, arena);
     if (obstacle.reason)
         return obstacle;

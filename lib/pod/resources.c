@@ -1,9 +1,10 @@
 #include "pod/resources.h"
 
 #include "api/group.h"
+#include "api/vm_size.h"
+#include "base/names.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "kube/names.h"
 
 /* Memory beside the guest's RAM. */
 #define BASE_OVERHEAD (240 * MIB)
@@ -32,12 +33,15 @@ static int64_t units_of(json_object *resources, const char *name)
     return units;
 }
 
+static void set_both(json_object *resources, const char *name, struct quantity amount)
+{
+    jset(jensure_object(resources, "requests"), name, jquantity(amount));
+    jset(jensure_object(resources, "limits"), name, jquantity(amount));
+}
+
 static void add_units(json_object *resources, const char *name, int64_t count)
 {
-    struct quantity total = quantity_from_milli((units_of(resources, name) + count) * 1000);
-
-    jset(jensure_object(resources, "requests"), name, jquantity(total));
-    jset(jensure_object(resources, "limits"), name, jquantity(total));
+    set_both(resources, name, quantity_from_milli((units_of(resources, name) + count) * 1000));
 }
 
 /* Kubernetes wants a limit beside each request of an extended resource. */
@@ -71,10 +75,14 @@ static void set_cpu(json_object *resources, const struct resolved_vm *resolved)
     bool sized_by_instance =
         cpu->vcpus.set || cpu->sockets.set || cpu->cores_per_socket.set || cpu->ratio_milli.set;
 
+    if (cpu->dedicated) {
+        set_both(resources, "cpu", quantity_from_milli(plan_vcpus(&resolved->plan) * 1000));
+        return;
+    }
     if (vm->requests.cpu_milli.set || (vm->limits.cpu_milli.set && !sized_by_instance))
         return;
 
-    int64_t vcpu_micros = resolved->plan.sockets * resolved->plan.cores_per_socket * 1000000;
+    int64_t vcpu_micros = plan_vcpus(&resolved->plan) * 1000000;
     int64_t request = 1 + (vcpu_micros - 1) / cpu_ratio_milli(resolved);
     if (vm->limits.cpu_milli.set)
         request = MIN(request, vm->limits.cpu_milli.value);
@@ -94,7 +102,7 @@ static int64_t memory_overhead(const struct resolved_vm *resolved)
     const struct plan *plan = &resolved->plan;
     int64_t overhead = BASE_OVERHEAD + plan->memory_mib * MIB / RAM_PER_PAGE_TABLE_BYTE;
 
-    overhead += plan->sockets * plan->cores_per_socket * VCPU_OVERHEAD;
+    overhead += plan_vcpus(plan) * VCPU_OVERHEAD;
     overhead += plan->emulation ? EMULATION_OVERHEAD : 0;
     for (size_t i = 0; i < resolved->vm->gpu_count; i++)
         overhead += resolved->orders[i].count * gpu_overhead(&resolved->orders[i]);
@@ -104,19 +112,25 @@ static int64_t memory_overhead(const struct resolved_vm *resolved)
 static void set_memory(json_object *resources, const struct resolved_vm *resolved)
 {
     const struct vm *vm = resolved->vm;
-    int64_t ram = resolved->plan.memory_mib * MIB;
+    int64_t guest_ram = resolved->plan.memory_mib * MIB;
+    int64_t ram = vm->hugepages ? 0 : guest_ram;
     int64_t overhead = memory_overhead(resolved);
     int64_t asked = vm->requests.memory.value;
+    int64_t limit = MAX(MAX(vm->limits.memory.value, asked), ram + overhead);
+
+    if (vm->hugepages)
+        set_both(resources, vm_hugepages_resource(vm), quantity_from_bytes(guest_ram));
+    if (vm->cpu.dedicated) {
+        set_both(resources, "memory", quantity_from_bytes(limit));
+        return;
+    }
 
     /* A request below the size overcommits the guest's RAM, but never the overhead. */
-    bool overcommits = vm->requests.memory.set && asked < vm->memory_size.value;
+    bool overcommits = vm->requests.memory.set && !vm->hugepages && asked < vm->memory_size.value;
     int64_t request = overcommits ? asked + overhead : MAX(asked, ram + overhead);
     jset(jensure_object(resources, "requests"), "memory", jquantity(quantity_from_bytes(request)));
-
-    if (vm->limits.memory.set) {
-        int64_t limit = MAX(vm->limits.memory.value, ram + overhead);
+    if (vm->limits.memory.set)
         jset(jensure_object(resources, "limits"), "memory", jquantity(quantity_from_bytes(limit)));
-    }
 }
 
 /* A claim's holder has the slots for the claim's GPUs. Every other GPU of a class needs its own,
@@ -141,6 +155,20 @@ static void add_slots(json_object *resources, const struct resolved_vm *resolved
     }
 }
 
+/* An SR-IOV interface is among the plan's devices. */
+static void add_network_units(json_object *resources, const struct resolved_vm *resolved)
+{
+    if (plan_uses_tap(&resolved->plan))
+        add_units(resources, RESOURCE_TUN, 1);
+    if (plan_uses_tap(&resolved->plan) && !resolved->plan.emulation)
+        add_units(resources, RESOURCE_VHOST_NET, 1);
+
+    for (size_t i = 0; i < resolved->vm->interface_count; i++) {
+        if (resolved->network_resources[i] && !resolved->vm->interfaces[i].sriov)
+            add_units(resources, resolved->network_resources[i], 1);
+    }
+}
+
 json_object *launcher_resources(const struct resolved_vm *resolved)
 {
     const struct plan *plan = &resolved->plan;
@@ -153,6 +181,7 @@ json_object *launcher_resources(const struct resolved_vm *resolved)
     set_memory(resources, resolved);
     if (!plan->emulation)
         add_units(resources, RESOURCE_KVM, 1);
+    add_network_units(resources, resolved);
     for (size_t i = 0; i < plan->gpu_count; i++)
         add_units(resources, plan->gpus[i].resource, 1);
     for (size_t i = 0; i < plan->host_device_count; i++)

@@ -9,6 +9,7 @@ struct pod_settings {
     int64_t cpu_ratio_milli;
     int64_t loss_grace_ms; /* How long a node may lack GPUs before holds on it end. */
     bool emulation;
+    bool serves_virtink; /* VMs are in its API group. */
     bool gpu_enabled;
     bool raw_gpus_forbidden;
     const char *gpu_resource_names; /* Borrowed; separated by commas. May be NULL. */

@@ -1,28 +1,24 @@
 #include "pod/vm_pod.h"
 
 #include "api/group.h"
+#include "base/names.h"
 #include "base/text.h"
-#include "kube/names.h"
 #include "plan/layout.h"
+#include "pod/guest_plan.h"
 #include "pod/parts.h"
 #include "pod/placement.h"
 #include "pod/resources.h"
+#include "pod/vm_pod_parts.h"
 
-#define TUN_PATH "/dev/net/tun"
+#define ANNOTATION_NETWORKS "k8s.v1.cni.cncf.io/networks"
+#define ANNOTATION_NETWORK_STATUS "k8s.v1.cni.cncf.io/network-status"
 
 enum {
     ROOT = 0,
-    NAME_ROOM = 58,             /* With "vm-" and "-0", a name fits a hostname. */
-    KILL_MARGIN_SECONDS = 15,   /* For the launcher to end QEMU and report. */
-    STARTUP_PROBE_TRIES = 3600, /* Pinning terabytes of RAM takes many minutes. */
-};
-
-/* What the features add to. The pod consumes it all. */
-struct pod_parts {
-    json_object *volumes;
-    json_object *mounts;
-    json_object *capabilities;
-    json_object *init_containers;
+    DISK_OWNER = 107,            /* In KubeVirt's images and volumes. */
+    NAME_ROOM = 58,              /* With "vm-" and "-0", a name fits a hostname. */
+    KILL_MARGIN_SECONDS = 15,    /* For the launcher to end QEMU and report. */
+    STARTUP_PROBE_TRIES = 86400, /* Filling a large disk can take hours. */
 };
 
 const char *vm_pod_name(const char *vm_name, struct arena *arena)
@@ -30,103 +26,96 @@ const char *vm_pod_name(const char *vm_name, struct arena *arena)
     return arena_printf(arena, VM_POD_NAME_PREFIX "%s-0", kube_fit_name(vm_name, NAME_ROOM, arena));
 }
 
-static json_object *mount(const char *name, const char *path)
+static bool has_disk_from(const struct plan *plan, enum disk_source source)
 {
-    return JOBJ({"name", jstr(name)}, {"mountPath", jstr(path)});
+    for (size_t i = 0; i < plan->disk_count; i++) {
+        if (plan->disks[i].source == source)
+            return true;
+    }
+    return false;
 }
 
-static void add_volume(struct pod_parts *parts, const char *name, const char *path,
-                       struct jpair source)
+static bool has_user_network(const struct plan *plan)
 {
-    jappend(parts->volumes, JOBJ({"name", jstr(name)}, source));
-    jappend(parts->mounts, mount(name, path));
+    for (size_t i = 0; i < plan->interface_count; i++) {
+        if (plan->interfaces[i].binding == BINDING_USER)
+            return true;
+    }
+    return false;
+}
+
+/* Device nodes belong to root. The user network is how an author asks to do without. */
+static bool can_do_without_root(const struct plan *plan)
+{
+    return has_user_network(plan) && plan->emulation && !plan_uses_tap(plan) &&
+           !plan_passes_through(plan) && plan->file_system_count == 0 &&
+           !has_disk_from(plan, SOURCE_VOLUME_BLOCK) && !has_disk_from(plan, SOURCE_ROOTFS);
+}
+
+static json_object *annotation_file(const char *name, const char *annotation)
+{
+    CLEANUP(heap) char *field = xasprintf("metadata.annotations['%s']", annotation);
+
+    return JOBJ({"path", jstr(name)}, {"fieldRef", JOBJ({"fieldPath", jstr(field)})});
 }
 
 static void add_working_volumes(struct pod_parts *parts)
 {
-    json_object *field = JOBJ({"fieldPath", jstr("metadata.annotations['" ANNOTATION_PLAN "']")});
-    json_object *plan_file = JOBJ({"path", jstr(PLAN_FILE_NAME)}, {"fieldRef", field});
+    const struct plan *plan = &parts->resolved->plan;
+    json_object *files = JARR(annotation_file(PLAN_FILE_NAME, ANNOTATION_PLAN),
+                              annotation_file(CONTROL_FILE_NAME, ANNOTATION_CONTROL));
 
-    add_volume(parts, "plan", PLAN_DIR,
-               (struct jpair){"downwardAPI", JOBJ({"items", JARR(plan_file)})});
-    add_volume(parts, "shared", SHARED_DIR, (struct jpair){"emptyDir", json_object_new_object()});
-    add_volume(parts, "scratch", SCRATCH_DIR, (struct jpair){"emptyDir", json_object_new_object()});
+    if (plan->host_device_count > 0 && plan->host_devices[0].link)
+        jappend(files, annotation_file(NETWORK_STATUS_FILE_NAME, ANNOTATION_NETWORK_STATUS));
+    pod_add_volume(parts, "plan", PLAN_DIR, (struct jpair){"downwardAPI", JOBJ({"items", files})});
+    pod_add_volume(parts, "shared", SHARED_DIR,
+                   (struct jpair){"emptyDir", json_object_new_object()});
+    pod_add_volume(parts, "scratch", SCRATCH_DIR,
+                   (struct jpair){"emptyDir", json_object_new_object()});
 }
 
-static json_object *shim_container(const char *name, const struct vm_image *source,
-                                   json_object *command, json_object *capabilities)
+static void add_capabilities(struct pod_parts *parts)
 {
-    return JOBJ({"name", jstr(name)}, {"image", jstr(source->image)},
-                {"imagePullPolicy", jstr(source->pull_policy)}, {"command", command},
-                {"volumeMounts", JARR(mount("shared", SHARED_DIR))},
-                {"resources", shim_resources()},
-                {"securityContext", locked_down_context(ROOT, capabilities)});
-}
+    const struct plan *plan = &parts->resolved->plan;
+    bool reads_others_files = has_disk_from(plan, SOURCE_VOLUME_FILE) ||
+                              has_disk_from(plan, SOURCE_VOLUME_BLOCK) ||
+                              has_disk_from(plan, SOURCE_ROOTFS);
 
-/* Runs the shim inside the user's image, which needs no shell, and none of whose programs run. */
-static void add_image_server(struct pod_parts *parts, const struct resolved_vm *resolved,
-                             const char *name, const struct vm_image *source, const char *verb,
-                             const char *socket)
-{
-    if (jlen(parts->init_containers) == 0) {
-        const struct vm_image launcher = {.image = resolved->settings->launcher_image};
-        json_object *install = JARR(jstr(SHIM_PATH), jstr("install"), jstr(SHARED_SHIM_PATH));
-        jappend(parts->init_containers, shim_container("shim", &launcher, install, NULL));
+    if (plan_uses_tap(plan)) {
+        jappend(parts->capabilities, jstr("NET_ADMIN"));
+        jappend(parts->capabilities, jstr("NET_BIND_SERVICE")); /* DHCP */
     }
+    if (reads_others_files && parts->user == ROOT)
+        jappend(parts->capabilities, jstr("DAC_OVERRIDE"));
 
-    /* The file may belong to anyone: KubeVirt's images give it to user 107 alone. */
-    json_object *command = JARR(jstr(SHARED_SHIM_PATH), jstr(verb), jstr(socket));
-    json_object *server = shim_container(name, source, command, JARR(jstr("DAC_OVERRIDE")));
-
-    /* A sidecar: the image stays mounted until the launcher has ended. */
-    jset(server, "restartPolicy", jstr("Always"));
-    jappend(parts->init_containers, server);
-}
-
-static void add_images(struct pod_parts *parts, const struct resolved_vm *resolved,
-                       struct arena *arena)
-{
-    const struct vm *vm = resolved->vm;
-
-    if (vm->kernel)
-        add_image_server(parts, resolved, "kernel", &vm->kernel->source, "serve-kernel",
-                         KERNEL_SOCKET_PATH);
-
-    for (size_t i = 0; i < vm->disk_count; i++) {
-        const struct vm_image *source = vm_find_volume(vm, vm->disks[i].name)->container_disk;
-        const char *name = arena_printf(arena, "disk-%s", vm->disks[i].name);
-
-        if (source)
-            add_image_server(parts, resolved, kube_fit_name(name, KUBE_LABEL_MAX, arena), source,
-                             "serve-disk", arena_printf(arena, DISK_SOCKET_FORMAT, i));
-    }
-}
-
-static void add_network(struct pod_parts *parts, const struct plan *plan)
-{
-    if (plan->interface_count == 0)
-        return;
-
-    json_object *device = JOBJ({"path", jstr(TUN_PATH)}, {"type", jstr("CharDevice")});
-    add_volume(parts, "tun", TUN_PATH, (struct jpair){"hostPath", device});
-    jappend(parts->capabilities, jstr("NET_ADMIN"));
-    jappend(parts->capabilities, jstr("NET_BIND_SERVICE")); /* DHCP */
-}
-
-/* VFIO pins the guest's RAM, and a pod cannot raise RLIMIT_MEMLOCK. */
-static void add_memory_locking(struct pod_parts *parts, const struct plan *plan)
-{
-    bool passes_through = plan->host_device_count > 0;
-
-    for (size_t i = 0; i < plan->gpu_count; i++)
-        passes_through |= !plan->gpus[i].emulated;
-    if (passes_through)
+    /* VFIO pins the guest's RAM, and a pod cannot raise RLIMIT_MEMLOCK. */
+    if (plan_passes_through(plan))
         jappend(parts->capabilities, jstr("IPC_LOCK"));
+
+    /* Runtimes allow mbind(), which puts memory near the GPUs, only with this. */
+    if (plan_passes_through(plan) && plan->dedicated_cpus)
+        jappend(parts->capabilities, jstr("SYS_NICE"));
 }
 
-static json_object *launcher_container(const struct pod_parts *parts,
-                                       const struct resolved_vm *resolved)
+static json_object *pod_security_context(const struct pod_parts *parts)
 {
+    const struct plan *plan = &parts->resolved->plan;
+    json_object *context = json_object_new_object();
+
+    if (has_user_network(plan))
+        jset(context, "sysctls",
+             JARR(JOBJ({"name", jstr("net.ipv4.ip_unprivileged_port_start")},
+                       {"value", jstr("0")})));
+    if (parts->user != ROOT && has_disk_from(plan, SOURCE_VOLUME_FILE)) {
+        jset(context, "fsGroup", jint(parts->user));
+        jset(context, "fsGroupChangePolicy", jstr("OnRootMismatch"));
+    }
+    return context;
+}
+
+static json_object *launcher_container(const struct pod_parts *parts)
+{
+    const struct resolved_vm *resolved = parts->resolved;
     json_object *container = json_object_new_object();
     json_object *booted = JARR(jstr(SHIM_PATH), jstr("exists"), jstr(BOOTED_MARKER_PATH));
 
@@ -136,7 +125,8 @@ static json_object *launcher_container(const struct pod_parts *parts,
     jset(container, "command", JARR(jstr(LAUNCHER_PATH)));
     jset(container, "resources", launcher_resources(resolved));
     jset(container, "volumeMounts", parts->mounts);
-    jset(container, "securityContext", locked_down_context(ROOT, parts->capabilities));
+    jset(container, "volumeDevices", jnonempty(parts->devices));
+    jset(container, "securityContext", locked_down_context(parts->user, parts->capabilities));
     jset(container, "startupProbe",
          JOBJ({"exec", JOBJ({"command", booted})}, {"periodSeconds", jint(1)},
               {"timeoutSeconds", jint(10)}, {"failureThreshold", jint(STARTUP_PROBE_TRIES)}));
@@ -193,16 +183,40 @@ static json_object *inherit(const char *text)
     return kept;
 }
 
-static json_object *pod_labels(const struct vm *vm, struct arena *arena)
+static json_object *pod_labels(const struct resolved_vm *resolved, struct arena *arena)
 {
+    const struct vm *vm = resolved->vm;
+    const char *name = kube_fit_name(vm->meta->name, KUBE_LABEL_MAX, arena);
     json_object *labels = inherit(vm->labels);
 
-    jset(labels, LABEL_VM, jstr(kube_fit_name(vm->meta->name, KUBE_LABEL_MAX, arena)));
+    jset(labels, LABEL_VM, jstr(name));
+    jset(labels, LABEL_VIRTINK_VM, resolved->settings->serves_virtink ? jstr(name) : NULL);
     jset(labels, LABEL_GROUP, jstr(vm->anti_affinity.group));
     return labels;
 }
 
-static json_object *pod_annotations(const struct resolved_vm *resolved)
+/* What Multus is to attach, as text; or NULL. */
+static json_object *attachments(const struct vm *vm, struct arena *arena)
+{
+    CLEANUP(json) json_object *list = json_object_new_array();
+
+    for (size_t i = 0; i < vm->interface_count; i++) {
+        const struct vm_interface *interface = &vm->interfaces[i];
+        const struct vm_multus *multus = vm_find_network(vm, interface->name)->multus;
+
+        if (!multus)
+            continue;
+
+        struct attachment_name name = vm_attachment_name(vm, multus, arena);
+        const char *mac = interface->sriov ? guest_mac(vm, interface, arena) : NULL;
+        jappend(list,
+                JOBJ({"name", jstr(name.name)}, {"namespace", jstr(name.namespace)},
+                     {"interface", jstr(guest_link(vm, interface, arena))}, {"mac", jstr(mac)}));
+    }
+    return jlen(list) > 0 ? jstr(json_text(list)) : NULL;
+}
+
+static json_object *pod_annotations(const struct resolved_vm *resolved, struct arena *arena)
 {
     CLEANUP(json) json_object *plan = plan_encode(&resolved->plan);
     json_object *annotations = inherit(resolved->vm->annotations);
@@ -211,25 +225,31 @@ static json_object *pod_annotations(const struct resolved_vm *resolved)
     jset(annotations, ANNOTATION_PLAN, jstr(json_text(plan)));
     jset(annotations, ANNOTATION_SPEC_HASH, jstr(resolved->vm->spec_hash));
     jset(annotations, ANNOTATION_HOLDS, jstr(resolved->holds));
+    jset(annotations, ANNOTATION_NETWORKS, attachments(resolved->vm, arena));
     return annotations;
 }
 
 json_object *vm_pod_build(const struct resolved_vm *resolved)
 {
-    CLEANUP(arena) struct arena arena = {0};
     const struct vm *vm = resolved->vm;
     json_object *spec = json_object_new_object();
-    struct pod_parts parts = {json_object_new_array(), json_object_new_array(),
-                              json_object_new_array(), json_object_new_array()};
+    struct pod_parts parts = {
+        .resolved = resolved,
+        .user = can_do_without_root(&resolved->plan) ? DISK_OWNER : ROOT,
+        .volumes = json_object_new_array(),
+        .mounts = json_object_new_array(),
+        .devices = json_object_new_array(),
+        .capabilities = json_object_new_array(),
+        .init_containers = json_object_new_array(),
+    };
 
     add_working_volumes(&parts);
-    add_images(&parts, resolved, &arena);
-    add_network(&parts, &resolved->plan);
-    add_memory_locking(&parts, &resolved->plan);
+    pod_add_storage(&parts);
+    add_capabilities(&parts);
 
     jset(spec, "schedulingGates", JARR(JOBJ({"name", jstr(SCHEDULING_GATE)})));
     jset(spec, "initContainers", jnonempty(parts.init_containers));
-    jset(spec, "containers", JARR(launcher_container(&parts, resolved)));
+    jset(spec, "containers", JARR(launcher_container(&parts)));
     jset(spec, "volumes", parts.volumes);
     jset(spec, "terminationGracePeriodSeconds", jint(vm->grace_seconds + KILL_MARGIN_SECONDS));
     jset(spec, "priorityClassName", jstr(vm->priority_class));
@@ -237,7 +257,10 @@ json_object *vm_pod_build(const struct resolved_vm *resolved)
     jset(spec, "nodeSelector", json_from_text(vm->node_selector));
     jset(spec, "affinity", pod_affinity(resolved));
     jset(spec, "tolerations", pod_tolerations(resolved));
+    jset(spec, "securityContext", pod_security_context(&parts));
 
-    return pod_new(vm_pod_name(vm->meta->name, &arena), &vm_resource, vm->meta,
-                   pod_labels(vm, &arena), pod_annotations(resolved), spec);
+    CLEANUP(arena) struct arena arena = parts.arena;
+    return pod_new(vm_pod_name(vm->meta->name, &arena),
+                   resolved->settings->serves_virtink ? &virtink_vm_resource : &vm_resource,
+                   vm->meta, pod_labels(resolved, &arena), pod_annotations(resolved, &arena), spec);
 }

@@ -4,6 +4,7 @@
 #include "pod/resolve.h"
 
 #define VM_POD_NAME_PREFIX "vm-"
+#define DISK_VOLUME_PREFIX "disk-"
 #define LAUNCHER_CONTAINER "launcher"
 
 /* A VM has one name for its pod, so the API server itself refuses a second. The arena owns it. */

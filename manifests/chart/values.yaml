@@ -9,7 +9,8 @@ launcher:
     repository: localhost/davit-launcher
     tag: ""
 imagePullPolicy: IfNotPresent
-# For the controller's image. VM pods use those of their namespace's default service account.
+# For the controller and the node agent, each in its namespace.
+# VM pods use those of their namespace's default service account.
 imagePullSecrets: []
 
 # One replica leads; the others keep warm caches.
@@ -17,6 +18,9 @@ replicas: 2
 
 # Run guests without KVM, and allow the resource davit.dev/emulated-gpu. Slow: for trying Davit.
 emulation: false
+
+# virt.virtink.smartx.com serves Virtink's manifests instead, and installs that CRD.
+vmApiGroup: davit.dev
 
 # vCPUs for each requested CPU, where neither a VM nor its class says.
 cpuAllocationRatio: 10
@@ -32,6 +36,29 @@ gpu:
   exemptNamespaces: []
   # How long a node may have too few GPUs before holds on it are lost.
   lossGracePeriod: 5m
+
+# The node agent, which offers KVM, tun and vhost-net, and whatever `providers` lists.
+node:
+  enabled: true
+  image:
+    repository: localhost/davit-node
+    tag: ""
+  # It mounts folders of the host, so it gets a namespace of its own, with Pod Security `privileged`.
+  # Name the release's namespace to have none created.
+  namespace: davit-node
+  # `davit-node probe` prints a list to start from.
+  providers: []
+  kubeletDir: /var/lib/kubelet
+  # Where the runtime reads CDI files. Empty turns CDI off.
+  cdiDir: /var/run/cdi
+  nodeSelector:
+    kubernetes.io/os: linux
+  tolerations:
+  - operator: Exists
+  resources:
+    requests:
+      cpu: 5m
+      memory: 16Mi
 
 # Of the certificate for the webhooks and the metrics. It is replaced before it expires.
 certificateLifetime: 8760h

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Gathers an image's whole file system from a Debian machine: the programs, and the libraries and
 # firmware that they load. The images have no shell and no package manager.
-# Usage: collect.sh controller|launcher BUILD_DIR ROOT
+# Usage: collect.sh controller|launcher|node BUILD_DIR ROOT
 set -euo pipefail
 
 image=$1
@@ -41,6 +41,8 @@ add_firmware() {
         add_file /usr/share/qemu-efi-aarch64/QEMU_EFI.fd
         return
     fi
+    add_file /usr/share/OVMF/OVMF_CODE_4M.fd
+    add_file /usr/share/OVMF/OVMF_VARS_4M.fd
     for name in bios-256k.bin vgabios-stdvga.bin; do
         add_file "/usr/share/seabios/$name"
     done
@@ -50,16 +52,19 @@ add_firmware() {
 }
 
 case $image in
-controller)
-    add_program "$build/davit-controller"
+controller | node)
+    add_program "$build/davit-$image"
     ;;
 launcher)
     machine=$(uname -m)
     add_program "$build/davit-launcher"
     add_file "$build/davit-shim" /usr/bin/davit-shim
-    for program in "qemu-system-$machine" qemu-img genisoimage nft; do
+    for program in "qemu-system-$machine" qemu-img genisoimage nft mke2fs curl base64 sha256sum; do
         add_program "$(command -v "$program")"
     done
+    add_program /usr/lib/qemu/virtiofsd
+    add_file /etc/ssl/certs/ca-certificates.crt
+    add_file /usr/share/qemu/keymaps/en-us
     add_qemu_modules "$machine"
     add_firmware "$machine"
     ;;

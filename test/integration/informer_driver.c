@@ -61,8 +61,12 @@ int main(int argc, char **argv)
         return 1;
     }
 
-    const struct kube_informer_options watched = {&resource, argv[1],   argv[2],
-                                                  NULL,      on_listed, NULL};
+    const struct kube_informer_options watched = {
+        .resource = &resource,
+        .namespace = argv[1],
+        .label_selector = argv[2],
+        .on_listed = on_listed,
+    };
     struct kube_cache *cache = kube_cache_new(&type, NULL);
     struct kube_informer *informer = kube_informer_start(client, cache, &watched);
 

@@ -6,16 +6,18 @@ set -euo pipefail
 if [[ $(uname -m) == aarch64 ]]; then
     qemu="qemu-system-arm qemu-efi-aarch64"
 else
-    qemu="qemu-system-x86 seabios"
+    qemu="qemu-system-x86 seabios ovmf"
 fi
 
 declare -A packages=(
     [build]="gcc libc6-dev meson ninja-build pkgconf libuv1-dev libcurl4-openssl-dev libjson-c-dev
-             libyaml-dev libssl-dev libmnl-dev node-llhttp"
-    [launcher]="$qemu qemu-utils genisoimage nftables"
+             libyaml-dev libssl-dev libmnl-dev node-llhttp libnghttp2-dev libprotobuf-c-dev
+             protobuf-c-compiler"
+    [launcher]="$qemu qemu-utils genisoimage nftables e2fsprogs curl ca-certificates"
     [rig]="python3 openssl ca-certificates runc containernetworking-plugins iproute2 iptables
            conntrack kmod cpio busybox-static mtools syslinux"
-    [test]="check python3-pytest python3-yaml qemu-system-arm qemu-efi-aarch64"
+    [test]="check python3-pytest python3-yaml qemu-system-arm qemu-efi-aarch64 python3-grpcio
+            python3-protobuf openssh-client mmdebstrap"
     [lint]="clang-format clang-tidy shellcheck flake8 mypy"
 )
 

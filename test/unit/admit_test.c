@@ -82,7 +82,7 @@ TEST(a_mac_never_changes)
     ck_assert_pstr_eq(mac_after("interfaces: [{name: a, mac: '02:00:00:00:00:01'}]", MASQUERADE),
                       "02:00:00:00:00:01");
     ck_assert_pstr_eq(mac_after(MASQUERADE, MASQUERADE), unhooked->resolved.plan.interfaces[0].mac);
-    ck_assert_pstr_eq(mac_after(NULL, "interfaces: [{name: a}]"), NULL);
+    assert_contains(mac_after(NULL, "interfaces: [{name: a}]"), "52:54:00:");
 }
 
 #define KERNEL "kernel: {image: k, cmdline: c}"

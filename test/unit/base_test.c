@@ -1,8 +1,8 @@
 #include "base/clock.h"
 #include "base/flags.h"
 #include "base/map.h"
+#include "base/names.h"
 #include "base/rate.h"
-#include "kube/names.h"
 #include "support.h"
 
 TEST(error_path_grows_from_the_inside)

@@ -10,7 +10,8 @@
 #include "pod/vm_pod.h"
 #include "support.h"
 
-static const char *const names[] = {"minimal", "virtink", "claim", "devices", "arm64"};
+static const char *const names[] = {"minimal", "virtink", "claim",  "devices",
+                                    "arm64",   "storage", "windows"};
 
 static const char *golden_path(const char *name, const char *suffix)
 {
@@ -38,6 +39,18 @@ static void assert_golden(const char *name, const char *suffix, const char *actu
                   golden_path(name, suffix));
 }
 
+static void plug_in(const char *addresses)
+{
+    CLEANUP(string_list) struct string_list list = {0};
+
+    string_list_split(&list, addresses, ",");
+    for (size_t i = 0; i < list.len; i++) {
+        temp_file(arena_printf(&test_arena, "sys/bus/pci/devices/%s/vfio-dev/vfio0", list.items[i]),
+                  "");
+        temp_file(arena_printf(&test_arena, "sys/bus/mdev/devices/%s/uevent", list.items[i]), "");
+    }
+}
+
 /* Through the annotation, as the launcher gets it. */
 static const char *qemu_arguments(json_object *pod, json_object *node)
 {
@@ -45,17 +58,22 @@ static const char *qemu_arguments(json_object *pod, json_object *node)
     CLEANUP(string_list) struct string_list environment = {0};
     CLEANUP(string_list) struct string_list args = {0};
     CLEANUP(buffer) struct buffer lines = {0};
+    CLEANUP(pci_bus) struct pci_bus bus = {.sysfs = temp_file("sys", NULL)};
     struct plan plan = {0};
-    struct machine machine = {.plan = &plan, .disk_is_qcow2[0] = true, .has_initrd = true};
+    struct machine machine = {
+        .plan = &plan, .root = "", .disk_is_qcow2[0] = true, .has_initrd = true};
     struct error err;
 
     string_list_add(&environment, "PATH=/usr/bin");
-    JSON_FOREACH(variable, jget(node, "environment"))
+    JSON_FOREACH(variable, jget(node, "environment")) {
         string_list_add(&environment, jas_str(variable));
-    machine.nics[0] = (struct machine_nic){mac_from_number(text_hash("golden")), 1450};
+        plug_in(strchr(jas_str(variable), '=') + 1);
+    }
+    for (size_t i = 0; i < PLAN_MAX_INTERFACES; i++)
+        machine.nics[i] = (struct machine_nic){mac_from_number(text_hash("golden") + i), 1450};
 
     if (plan_decode(text, strlen(text), &plan, &test_arena, &err) < 0 ||
-        devices_assign(&plan, environment.items, &machine.devices, &test_arena, &err) < 0)
+        devices_assign(&plan, environment.items, &bus, &machine.devices, &err) < 0)
         ck_abort_msg("%s", error_text(&err));
 
     qemu_args_build(&machine, &args);

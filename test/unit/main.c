@@ -1,7 +1,7 @@
 #include "support.h"
 
 enum {
-    MAX_TESTS = 256,
+    MAX_TESTS = 512,
     HANG_SECONDS = 120
 };
 

@@ -78,11 +78,32 @@ static const struct node_traits *find_node(const char *name, void *userdata)
     return text_equal(scene->node.name, name) ? &scene->node : NULL;
 }
 
-static void list_no_nodes(const struct vm *vm, struct string_list *nodes, void *userdata)
+static const struct related *find_related(enum related_kind kind, const char *namespace,
+                                          const char *name, void *userdata)
 {
-    (void)vm;
-    (void)nodes;
-    (void)userdata;
+    const struct scene *scene = userdata;
+
+    for (const struct related *const *each = scene->related[kind]; *each; each++) {
+        if (text_equal((*each)->meta.namespace, namespace) && text_equal((*each)->meta.name, name))
+            return *each;
+    }
+    return NULL;
+}
+
+static void add_if_related(struct scene *scene, json_object *document)
+{
+    for (int kind = 0; kind < RELATED_KIND_COUNT; kind++) {
+        const struct related **slot = scene->related[kind];
+
+        if (!text_equal(jget_str(document, "kind"), related_resources[kind].kind))
+            continue;
+        while (*slot)
+            slot++;
+
+        struct related *related = record_of(document, sizeof(*related));
+        related_decode(kind, document, related);
+        *slot = related;
+    }
 }
 
 struct scene *scene_resolve(json_object *documents, bool emulation)
@@ -97,13 +118,14 @@ struct scene *scene_resolve(json_object *documents, bool emulation)
         .emulation = emulation,
         .gpu_enabled = true,
     };
-    scene->context = (struct resolve_context){&scene->settings, &scene->catalog, find_claim,
-                                              find_node,        list_no_nodes,   scene};
+    scene->context = (struct resolve_context){
+        &scene->settings, &scene->catalog, find_claim, find_node, find_related, NULL, scene};
     scene->catalog.classes = arena_alloc(&test_arena, jlen(documents), sizeof(void *));
 
     JSON_FOREACH(document, documents) {
         const char *kind = text_or(jget_str(document, "kind"), "VirtualMachine");
 
+        add_if_related(scene, document);
         if (text_equal(kind, "GPUClass")) {
             struct gpu_class *class = record_of(document, sizeof(*class));
             gpu_class_decode(document, class);

@@ -44,13 +44,15 @@ void *record_of(json_object *json, size_t size);
 /* A file in a temporary folder of this test's. `text` may be NULL to only name it. */
 const char *temp_file(const char *name, const char *text);
 
-/* A cluster made of YAML documents: classes, claims, at most one node, and last the VM. */
+/* A cluster made of YAML documents: classes, claims, related objects, at most one node, and last
+ * the VM. */
 struct scene {
     struct pod_settings settings;
     struct gpu_catalog catalog;
     struct resolve_context context;
     const struct gpu_claim *claims[4];
     struct node_traits node;
+    const struct related *related[RELATED_KIND_COUNT][4];
     struct vm vm;
     struct resolved_vm resolved;
     struct obstacle obstacle;

@@ -67,6 +67,7 @@ spec:
         {{- else }}
         - --certificate-lifetime={{ .Values.certificateLifetime }}
         {{- end }}
+        - --vm-api-group={{ .Values.vmApiGroup }}
         - --shutdown-delay=5s
         - --emulation={{ .Values.emulation }}
         - --log-level={{ .Values.logLevel }}

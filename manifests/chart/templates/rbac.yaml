@@ -10,20 +10,36 @@ metadata:
   labels:
     {{- include "davit.labels" . | nindent 4 }}
 rules:
-- apiGroups: [davit.dev]
+- apiGroups: [{{ .Values.vmApiGroup }}]
   resources: [virtualmachines]
   verbs: [list, watch]
+- apiGroups: [{{ .Values.vmApiGroup }}]
+  resources: [virtualmachines/status]
+  verbs: [patch]
 # patch is for finalizers.
 - apiGroups: [davit.dev]
   resources: [gpuclaims, gpuclasses]
   verbs: [list, watch, patch]
 - apiGroups: [davit.dev]
-  resources: [virtualmachines/status, gpuclaims/status, gpuclasses/status]
+  resources: [gpuclaims/status, gpuclasses/status]
   verbs: [patch]
 # To set blockOwnerDeletion where OwnerReferencesPermissionEnforcement is on.
 - apiGroups: [davit.dev]
-  resources: [virtualmachines/finalizers, gpuclaims/finalizers]
+  resources: [gpuclaims/finalizers]
   verbs: [update]
+- apiGroups: [{{ .Values.vmApiGroup }}]
+  resources: [virtualmachines/finalizers]
+  verbs: [update]
+# What VMs name.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [list, watch]
+- apiGroups: [cdi.kubevirt.io]
+  resources: [datavolumes]
+  verbs: [list, watch]
+- apiGroups: [k8s.cni.cncf.io]
+  resources: [network-attachment-definitions]
+  verbs: [list, watch]
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, create, patch, delete]
@@ -54,7 +70,7 @@ rules:
   resources: [resourcequotas]
   verbs: [list, watch]
 - apiGroups: [""]
-  resources: [nodes]
+  resources: [nodes, persistentvolumes]
   verbs: [list, watch]
 # To tell the pod webhook and its policy the managed GPUs, and to see that both are there.
 - apiGroups: [admissionregistration.k8s.io]

@@ -9,7 +9,7 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-    - apiGroups: [davit.dev]
+    - apiGroups: [{{ .Values.vmApiGroup }}]
       apiVersions: [v1alpha1]
       resources: [virtualmachines/status]
       operations: [UPDATE]

@@ -14,16 +14,22 @@ metadata:
 {{ include "davit.userRole" (list . "davit-view" (list "view" "edit" "admin")) }}
 rules:
 - apiGroups: [davit.dev]
-  resources: [virtualmachines, virtualmachines/status, gpuclaims, gpuclaims/status, gpuclasses]
+  resources: [gpuclaims, gpuclaims/status, gpuclasses]
+  verbs: [get, list, watch]
+- apiGroups: [{{ .Values.vmApiGroup }}]
+  resources: [virtualmachines, virtualmachines/status]
   verbs: [get, list, watch]
 ---
 {{ include "davit.userRole" (list . "davit-edit" (list "edit" "admin")) }}
 rules:
 - apiGroups: [davit.dev]
-  resources: [virtualmachines, gpuclaims]
+  resources: [gpuclaims]
+  verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+- apiGroups: [{{ .Values.vmApiGroup }}]
+  resources: [virtualmachines]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 # The policy davit-vm-status narrows this to powerAction.
-- apiGroups: [davit.dev]
+- apiGroups: [{{ .Values.vmApiGroup }}]
   resources: [virtualmachines/status]
   verbs: [get, update, patch]
 ---

@@ -12,7 +12,8 @@
       namespace: {{ $.Release.Namespace }}
       path: /{{ index . 1 }}-{{ index . 2 }}
   rules:
-  - apiGroups: [{{ ternary "''" "davit.dev" (eq (index . 2) "pod") }}]
+  {{- $groups := dict "pod" "''" "virtualmachine" $.Values.vmApiGroup }}
+  - apiGroups: [{{ get $groups (index . 2) | default "davit.dev" }}]
     apiVersions: [{{ ternary "v1" "v1alpha1" (eq (index . 2) "pod") }}]
     resources: [{{ index . 3 }}]
     operations: [{{ index . 4 }}]

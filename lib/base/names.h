@@ -12,6 +12,9 @@ enum {
 /* Lower-case letters, digits and inner hyphens; at most 63. */
 bool kube_is_dns_label(const char *name);
 
+/* Such labels, of any length, with dots between; at most 253. */
+bool kube_is_object_name(const char *name);
+
 /* "example.com/name", outside kubernetes.io. */
 bool kube_is_extended_resource(const char *name);
 

@@ -1,4 +1,4 @@
-#include "kube/names.h"
+#include "base/names.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -44,4 +44,12 @@ const char *kube_fit_name(const char *name, size_t limit, struct arena *arena)
     while (kept > 1 && !isalnum((unsigned char)name[kept - 1]))
         kept--;
     return arena_printf(arena, "%.*s-%016" PRIx64, kept, name, text_hash(name));
+}
+
+bool kube_is_object_name(const char *name)
+{
+    size_t len = strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-.");
+
+    return len > 0 && len <= 253 && name[len] == '\0' && !strchr("-.", name[0]) &&
+           !strchr("-.", name[len - 1]);
 }

@@ -1,0 +1,47 @@
+#include "api/related.h"
+
+#include "base/quantity.h"
+#include "base/text.h"
+
+const struct kube_resource related_resources[RELATED_KIND_COUNT] = {
+    {"v1", "PersistentVolumeClaim", "persistentvolumeclaims"},
+    {"v1", "PersistentVolume", "persistentvolumes"},
+    {"cdi.kubevirt.io/v1beta1", "DataVolume", "datavolumes"},
+    {"k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", "network-attachment-definitions"},
+};
+
+static void decode_volume_claim(json_object *json, struct related *claim)
+{
+    json_object *granted = jget(json, "status.capacity.storage");
+    json_object *size = granted ? granted : jget(json, "spec.resources.requests.storage");
+    struct quantity quantity;
+    struct error ignored;
+
+    claim->is_block = text_equal(jget_str(json, "spec.volumeMode"), "Block");
+    claim->volume_name = arena_strdup(&claim->meta.arena, jget_str(json, "spec.volumeName"));
+    if (quantity_from_json(size, &quantity, &ignored) == 0)
+        quantity_value(quantity, &claim->capacity, &ignored);
+}
+
+bool related_decode(enum related_kind kind, json_object *json, struct related *related)
+{
+    struct arena *arena = &related->meta.arena;
+    json_object *terms = jget(json, "spec.nodeAffinity.required.nodeSelectorTerms");
+    json_object *annotations = jget(json, "metadata.annotations");
+
+    switch (kind) {
+    case RELATED_VOLUME_CLAIM:
+        decode_volume_claim(json, related);
+        return true;
+    case RELATED_VOLUME:
+        related->node_terms = terms ? arena_strdup(arena, json_text(terms)) : NULL;
+        return terms != NULL;
+    case RELATED_DATA_VOLUME:
+        related->phase = arena_strdup(arena, jget_str(json, "status.phase"));
+        return true;
+    default:
+        related->resource =
+            arena_strdup(arena, jas_str(jmember(annotations, "k8s.v1.cni.cncf.io/resourceName")));
+        return true;
+    }
+}

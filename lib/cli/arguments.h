@@ -1,0 +1,48 @@
+/* The plugin's command line, in kubectl's manner: flags may stand anywhere before "--". Pure. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/string_list.h"
+
+enum output_format {
+    OUTPUT_DEFAULT,
+    OUTPUT_JSON,
+    OUTPUT_YAML
+};
+
+/* Plain strings are borrowed from argv. */
+struct arguments {
+    struct string_list words;       /* The command, and what follows it. */
+    struct string_list remainder;   /* After "--". */
+    struct string_list for_kubectl; /* Its connection flags, each as --name=value. */
+    struct string_list own_flags;   /* The names of the others that were given. */
+    struct string_list files;
+    struct string_list ssh_options;
+    const char *namespace;
+    const char *output_name;
+    enum output_format output;
+    const char *identity_file;
+    const char *username;
+    const char *launcher_image;
+    int64_t port;
+    int64_t timeout_ms;
+    int64_t cpu_ratio_milli;
+    bool all_namespaces;
+    bool wait;
+    bool force;
+    bool proxy_only;
+    bool emulation;
+    bool help;
+};
+
+/* `arguments` starts zeroed. `argv` does not include the program. */
+int arguments_parse(int argc, char *const *argv, struct arguments *arguments, struct error *err);
+void arguments_cleanup(struct arguments *arguments);
+
+/* `names` are flags' names, with spaces between. */
+void arguments_print_flags(const char *names, FILE *stream);
+void arguments_list_flags(const char *names, struct string_list *spellings);

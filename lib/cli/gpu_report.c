@@ -1,0 +1,163 @@
+#include "cli/gpu_report.h"
+
+#include <string.h>
+
+#include "api/gpu_claim.h"
+#include "api/group.h"
+#include "base/text.h"
+#include "cli/kubectl.h"
+#include "controller/amounts.h"
+#include "controller/line.h"
+#include "pod/holder_pod.h"
+
+/* One of an object's members, for another to own. */
+static json_object *borrow(json_object *object, const char *path)
+{
+    return json_object_get(jget(object, path));
+}
+
+static json_object *claim_entry(json_object *claim)
+{
+    return JOBJ({"class", borrow(claim, "spec.className")},
+                {"namespace", borrow(claim, "metadata.namespace")},
+                {"count", borrow(claim, "spec.count")}, {"claim", borrow(claim, "metadata.name")});
+}
+
+static void add_holds(json_object *claims, json_object *allocations)
+{
+    JSON_FOREACH(claim, claims) {
+        if (!jget(claim, "status.nodeName"))
+            continue;
+
+        json_object *entry = claim_entry(claim);
+        jset(entry, "node", borrow(claim, "status.nodeName"));
+        jset(entry, "vm", borrow(claim, "status.attachedTo.name"));
+        jset(entry, "state", jstr(jget(claim, "status.attachedTo") ? "InUse" : "Held"));
+        jappend(allocations, entry);
+    }
+}
+
+struct queued {
+    const struct gpu_claim *claim;
+    json_object *json;
+};
+
+static int compare_queued(const void *a, const void *b)
+{
+    return line_compare(((const struct queued *)a)->claim, ((const struct queued *)b)->claim);
+}
+
+static void add_line(json_object *claims, json_object *waiting)
+{
+    CLEANUP(heap) struct queued *line = xcalloc(jlen(claims), sizeof(*line));
+    size_t len = 0;
+
+    JSON_FOREACH(json, claims) {
+        struct gpu_claim *claim = (struct gpu_claim *)kube_object_new(json, sizeof(*claim));
+
+        gpu_claim_decode(json, claim);
+        line[len++] = (struct queued){claim, json};
+    }
+    qsort(line, len, sizeof(*line), compare_queued);
+
+    for (size_t i = 0; i < len; i++) {
+        if (gpu_claim_seeks(line[i].claim) && !line[i].claim->status.node) {
+            json_object *entry = claim_entry(line[i].json);
+
+            jset(entry, "since", borrow(line[i].json, "status.queuedAt"));
+            jset(entry, "reason", jstr(condition_text(line[i].json, "Bound", "reason")));
+            jappend(waiting, entry);
+        }
+        kube_object_free((void *)line[i].claim);
+    }
+}
+
+/* A pod has slots only for the GPUs that it takes without a claim. */
+static void add_pod(json_object *pod, json_object *allocations, json_object *waiting)
+{
+    CLEANUP(arena) struct arena arena = {0};
+    struct amounts amounts = amounts_from_pod_spec(jget(pod, "spec"), &arena);
+    json_object *vm = jfind(jget(pod, "metadata.ownerReferences"), "kind", "VirtualMachine");
+    bool is_placed = jget(pod, "spec.nodeName");
+
+    for (size_t i = 0; i < amounts.len; i++) {
+        const struct amount *slots = &amounts.items[i];
+
+        if (slots->count == 0 || !text_starts_with(slots->resource, SLOT_PREFIX))
+            continue;
+
+        json_object *entry =
+            JOBJ({"class", jstr(slots->resource + strlen(SLOT_PREFIX))},
+                 {"namespace", borrow(pod, "metadata.namespace")}, {"count", jint(slots->count)},
+                 {"vm", borrow(vm, "name")}, {"pod", vm ? NULL : borrow(pod, "metadata.name")},
+                 {"node", borrow(pod, "spec.nodeName")});
+        if (is_placed) {
+            jset(entry, "state", jstr("InUse"));
+        } else {
+            jset(entry, "since", borrow(pod, "metadata.creationTimestamp"));
+            jset(entry, "reason", jstr(condition_text(pod, "PodScheduled", "reason")));
+        }
+        jappend(is_placed ? allocations : waiting, entry);
+    }
+}
+
+static int64_t count_on(json_object *allocations, const char *class, const char *node,
+                        const char *state)
+{
+    int64_t count = 0;
+
+    JSON_FOREACH(entry, allocations) {
+        if (text_equal(jget_str(entry, "class"), class) &&
+            text_equal(jget_str(entry, "node"), node) &&
+            text_equal(jget_str(entry, "state"), state))
+            count += jget_int(entry, "count");
+    }
+    return count;
+}
+
+static json_object *nodes_of(json_object *class, json_object *nodes, json_object *allocations)
+{
+    const char *class_name = jget_str(class, "metadata.name");
+    json_object *entries = json_object_new_array();
+
+    JSON_FOREACH(node, nodes) {
+        CLEANUP(arena) struct arena arena = {0};
+        const char *name = jget_str(node, "metadata.name");
+        int64_t capacity =
+            amounts_count(amounts_from_list(jget(node, "status.allocatable"), &arena),
+                          jget_str(class, "spec.resourceName"));
+        int64_t in_use = count_on(allocations, class_name, name, "InUse");
+        int64_t held = count_on(allocations, class_name, name, "Held");
+
+        if (capacity + in_use + held > 0)
+            jappend(entries, JOBJ({"name", jstr(name)}, {"capacity", jint(capacity)},
+                                  {"inUse", jint(in_use)}, {"held", jint(held)},
+                                  {"free", jint(MAX(capacity - in_use - held, 0))}));
+    }
+    return jnonempty(entries);
+}
+
+json_object *gpu_report_build(const struct gpu_facts *facts)
+{
+    static const char *const totals[] = {"capacity", "inUse", "held", "free", "waiting"};
+    json_object *classes = json_object_new_array();
+    json_object *allocations = json_object_new_array();
+    json_object *waiting = json_object_new_array();
+
+    add_holds(facts->claims, allocations);
+    add_line(facts->claims, waiting);
+    JSON_FOREACH(pod, facts->pods) {
+        if (!text_starts_with(jget_str(pod, "metadata.name"), HOLDER_NAME_PREFIX))
+            add_pod(pod, allocations, waiting);
+    }
+
+    JSON_FOREACH(class, facts->classes) {
+        json_object *entry = JOBJ({"name", borrow(class, "metadata.name")});
+
+        for (size_t i = 0; i < ARRAY_LEN(totals); i++)
+            jset(entry, totals[i], jint(jget_int(jget(class, "status"), totals[i])));
+        jset(entry, "nodes", nodes_of(class, facts->nodes, allocations));
+        jappend(classes, entry);
+    }
+    return JOBJ({"classes", classes}, {"allocations", allocations}, {"waiting", waiting});
+}

@@ -1,0 +1,54 @@
+/* Runs kubectl, so that the plugin reaches a cluster exactly as the user's kubectl does. These
+ * block. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/json.h"
+#include "cli/arguments.h"
+
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Adds "kubectl", the user's connection flags and `words` to `command`. */
+void kubectl_command(const struct arguments *arguments, const char *const *words,
+                     struct string_list *command);
+
+/* Starts a program with those descriptors as its three streams. Returns its pid, or a negative
+ * errno. */
+pid_t program_start(char *const *command, int input, int output, int errors, struct error *err);
+
+/* Its exit status; 128 and the number, after a signal. */
+int program_wait(pid_t child);
+
+/* Appends what it prints to `output`. A failure quotes it, and is -ENOENT if something was not
+ * found. */
+int kubectl_run(const struct arguments *arguments, const char *const *words, struct buffer *output,
+                struct error *err);
+
+/* The same with -o json. The caller owns `*ret`. */
+int kubectl_json(const struct arguments *arguments, const char *const *words, json_object **ret,
+                 struct error *err);
+
+/* A VM in either of its API groups. */
+struct vm_handle {
+    const struct arguments *arguments;
+    const char *name;
+    const char *resource;
+    json_object *json; /* Owned; as last read. */
+};
+
+/* Takes the name, which may have a prefix such as "vm/". `vm` starts zeroed. */
+int vm_handle_open(struct vm_handle *vm, const struct arguments *arguments, const char *name,
+                   struct error *err);
+int vm_handle_refresh(struct vm_handle *vm, struct error *err);
+
+/* Consumes `patch`, and refreshes. */
+int vm_handle_patch(struct vm_handle *vm, bool of_status, json_object *patch, struct error *err);
+void vm_handle_cleanup(struct vm_handle *vm);
+
+/* A member of an object's condition of that type, borrowed; "" if there is none. */
+const char *condition_text(json_object *object, const char *type, const char *member);
+
+/* Prints JSON, or else YAML. */
+void print_object(json_object *object, enum output_format format);

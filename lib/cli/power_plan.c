@@ -1,0 +1,124 @@
+#include "cli/power_plan.h"
+
+#include "base/text.h"
+#include "cli/kubectl.h"
+
+static bool has_policy(json_object *vm, const char *policy)
+{
+    return text_equal(jget_str(vm, "spec.runPolicy"), policy);
+}
+
+static bool has_reason(json_object *vm, const char *reason)
+{
+    return text_equal(condition_text(vm, "Ready", "reason"), reason);
+}
+
+static bool is_running(json_object *vm)
+{
+    return jget(vm, "status.startedAt") && !jget(vm, "status.stopReason") &&
+           !has_reason(vm, "Stopping");
+}
+
+static bool same_text(json_object *a, json_object *b, const char *path)
+{
+    return text_equal(jget_str(a, path), jget_str(b, path));
+}
+
+static struct power_plan plan_start(json_object *vm)
+{
+    if (has_policy(vm, "Halted"))
+        return (struct power_plan){.run_policy = "Always"};
+    if (is_running(vm) && jget_bool(vm, "status.paused"))
+        return (struct power_plan){.refusal = "it is paused; resume it instead"};
+    if (is_running(vm) && !jget(vm, "status.powerAction"))
+        return (struct power_plan){.done_already = "is running already"};
+    return (struct power_plan){.action = "PowerOn"};
+}
+
+static struct power_plan plan_stop(bool force, json_object *vm)
+{
+    struct power_plan plan = {.action = force ? "PowerOff" : "Shutdown"};
+
+    if (has_policy(vm, "Always"))
+        plan.run_policy = "Halted";
+    if ((plan.run_policy || has_policy(vm, "Halted")) && !force)
+        plan.action = NULL;
+    return plan;
+}
+
+static struct power_plan plan_for_guest(enum power_verb verb, json_object *vm)
+{
+    bool is_paused = jget_bool(vm, "status.paused");
+
+    if (!is_running(vm))
+        return (struct power_plan){.refusal = "its guest is not running"};
+    if (verb == VERB_RESET)
+        return (struct power_plan){.action = "Reset"};
+    if (verb == VERB_RESUME)
+        return is_paused ? (struct power_plan){.action = "Resume"}
+                         : (struct power_plan){.done_already = "is not paused"};
+    if (jget(vm, "spec.livenessProbe"))
+        return (struct power_plan){.refusal = "its liveness probe would fail, and end the guest"};
+    return is_paused ? (struct power_plan){.done_already = "is paused already"}
+                     : (struct power_plan){.action = "Pause"};
+}
+
+struct power_plan power_plan_for(enum power_verb verb, bool force, json_object *vm)
+{
+    if (jget(vm, "metadata.deletionTimestamp"))
+        return (struct power_plan){.refusal = "it is being deleted"};
+
+    switch (verb) {
+    case VERB_START:
+        return plan_start(vm);
+    case VERB_STOP:
+        return plan_stop(force, vm);
+    case VERB_RESTART:
+        if (has_policy(vm, "Halted"))
+            return (struct power_plan){.refusal = "its run policy is Halted; start it instead"};
+        return (struct power_plan){.action = "Reboot"};
+    default:
+        return plan_for_guest(verb, vm);
+    }
+}
+
+/* A run that was starting when `start` was asked counts; any other must give way to a new one. */
+static enum power_progress progress_of_start(enum power_verb verb, json_object *before,
+                                             json_object *now)
+{
+    bool was_starting = verb == VERB_START && !jget(before, "status.startedAt") &&
+                        !jget(before, "status.stopReason");
+    const char *outgoing = was_starting ? NULL : jget_str(before, "status.vmPodUID");
+    const char *ended = jget_str(now, "status.lastRun.podUID");
+
+    if (jget(now, "status.startedAt") && !text_equal(jget_str(now, "status.vmPodUID"), outgoing))
+        return POWER_DONE;
+    if (has_reason(now, "InvalidSpec") || has_policy(now, "Halted"))
+        return POWER_FAILED;
+    if (!same_text(before, now, "status.lastRun.podUID") && !text_equal(ended, outgoing) &&
+        !text_equal(jget_str(now, "status.lastRun.reason"), "Replaced"))
+        return jget_bool(now, "status.lastRun.booted") ? POWER_DONE : POWER_FAILED;
+    return POWER_UNDER_WAY;
+}
+
+enum power_progress power_progress_of(enum power_verb verb, json_object *before, json_object *now)
+{
+    if (jget_int(now, "status.observedGeneration") < jget_int(now, "metadata.generation"))
+        return POWER_UNDER_WAY;
+    if (verb == VERB_START || verb == VERB_RESTART)
+        return progress_of_start(verb, before, now);
+    if (jget(now, "status.powerAction"))
+        return POWER_UNDER_WAY;
+    if (verb == VERB_STOP)
+        return jget(now, "status.vmPodUID") && same_text(before, now, "status.vmPodUID")
+                   ? POWER_UNDER_WAY
+                   : POWER_DONE;
+
+    if (!is_running(now) || !same_text(before, now, "status.vmPodUID"))
+        return POWER_FAILED;
+    if (verb == VERB_RESET)
+        return jget_int(now, "status.resetCount") > jget_int(before, "status.resetCount")
+                   ? POWER_DONE
+                   : POWER_FAILED;
+    return jget_bool(now, "status.paused") == (verb == VERB_PAUSE) ? POWER_DONE : POWER_FAILED;
+}

@@ -1,0 +1,304 @@
+#include <string.h>
+
+#include "api/group.h"
+#include "api/vm_warnings.h"
+#include "base/names.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/kubectl.h"
+#include "cli/manifests.h"
+#include "cli/schema.h"
+#include "cli/world.h"
+#include "pod/vm_pod.h"
+
+#define ASSUMED_UID "00000000-0000-0000-0000-000000000000"
+
+enum {
+    MAX_FAULTS_SHOWN = 100,
+    MAX_OBJECTS = 2000,
+};
+
+struct rendering {
+    const struct arguments *arguments;
+    struct manifests manifests;
+    struct world world;
+    json_object *schemas;
+    json_object *pods;
+    size_t fault_count;
+};
+
+static void rendering_cleanup(struct rendering *rendering)
+{
+    manifests_cleanup(&rendering->manifests);
+    world_cleanup(&rendering->world);
+    json_object_put(rendering->schemas);
+    json_object_put(rendering->pods);
+}
+
+static void say(struct rendering *rendering, const struct manifest *manifest, const char *level,
+                const char *path, const char *message)
+{
+    CLEANUP(heap)
+    char *line =
+        xasprintf("%s: %s: %s%s%s", manifests_locate(&rendering->manifests, manifest, path), level,
+                  path, path[0] ? ": " : "", message);
+
+    text_make_printable(line);
+    fprintf(stderr, "%s\n", line);
+}
+
+/* The schema and Davit's own checks often find the same fault. The first to speak of a field is
+ * heard. */
+static void report(struct rendering *rendering, const struct manifest *manifest,
+                   const struct faults *faults)
+{
+    CLEANUP(map) struct map reported = {0};
+
+    for (size_t i = 0; i < faults->paths.len; i++) {
+        if (!map_put(&reported, faults->paths.items[i], faults->paths.items[i]) &&
+            ++rendering->fault_count <= MAX_FAULTS_SHOWN)
+            say(rendering, manifest, "error", faults->paths.items[i], faults->messages.items[i]);
+    }
+}
+
+static bool is_in_group(const struct manifest *manifest, const char *group)
+{
+    const char *version = text_or(jget_str(manifest->object, "apiVersion"), "");
+
+    return text_starts_with(version, group) && version[strlen(group)] == '/';
+}
+
+static bool is_kind(const struct manifest *manifest, const struct kube_resource *resource)
+{
+    return text_equal(jget_str(manifest->object, "apiVersion"), resource->api_version) &&
+           text_equal(jget_str(manifest->object, "kind"), resource->kind);
+}
+
+static bool is_vm(const struct manifest *manifest)
+{
+    return is_kind(manifest, &vm_resource) || is_kind(manifest, &virtink_vm_resource);
+}
+
+static void complete_metadata(const struct rendering *rendering, json_object *object,
+                              bool has_namespace)
+{
+    json_object *metadata = jensure_object(object, "metadata");
+
+    if (!has_namespace)
+        json_object_object_del(metadata, "namespace");
+    else if (text_empty(jget_str(metadata, "namespace")))
+        jset(metadata, "namespace", jstr(text_or(rendering->arguments->namespace, "default")));
+    if (text_empty(jget_str(metadata, "name")) && jget_str(metadata, "generateName")) {
+        CLEANUP(heap) char *name = xasprintf("%sxxxxx", jget_str(metadata, "generateName"));
+        jset(metadata, "name", jstr(name));
+    }
+}
+
+/* The object as the API server would store it. The caller owns it. */
+static json_object *admit(const struct rendering *rendering, const struct manifest *manifest,
+                          struct faults *faults)
+{
+    json_object *schema = jmember(rendering->schemas, jget_str(manifest->object, "kind"));
+
+    if (is_vm(manifest))
+        json_object_object_del(manifest->object, "status");
+
+    json_object *object = schema_apply(schema, manifest->object, faults);
+    complete_metadata(rendering, object, !is_kind(manifest, &gpu_class_resource));
+
+    const char *name = jget_str(object, "metadata.name");
+    if (text_empty(name))
+        faults_add(faults, "metadata.name", "is required");
+    else if (!kube_is_object_name(name))
+        faults_add(faults, "metadata.name", "must be lower-case letters, digits, hyphens and dots");
+    return object;
+}
+
+static void refuse_kind(const struct rendering *rendering, const struct manifest *manifest,
+                        struct faults *faults)
+{
+    struct suggestion near = {.typed = jget_str(manifest->object, "kind")};
+
+    if (jmember(rendering->schemas, near.typed)) {
+        faults_add(faults, "apiVersion", "must be " API_VERSION);
+        return;
+    }
+    json_object_object_foreach(rendering->schemas, kind, schema) {
+        (void)schema;
+        suggestion_consider(&near, kind);
+    }
+
+    CLEANUP(heap) char *hint = suggestion_text(&near);
+    faults_add(faults, "kind", API_GROUP " has no kind \"%s\"%s", near.typed, hint);
+}
+
+static void add_related(struct rendering *rendering, const struct manifest *manifest,
+                        enum related_kind kind)
+{
+    if (!jget_str(manifest->object, "metadata.name"))
+        return;
+    complete_metadata(rendering, manifest->object, true);
+    world_add_related(&rendering->world, kind, manifest->object);
+}
+
+static void add_gpu_object(struct rendering *rendering, const struct manifest *manifest,
+                           struct faults *faults)
+{
+    CLEANUP(json) json_object *object = admit(rendering, manifest, faults);
+
+    if (faults->paths.len > 0)
+        return;
+
+    struct fault fault = is_kind(manifest, &gpu_class_resource)
+                             ? world_add_class(&rendering->world, object)->fault
+                             : world_add_claim(&rendering->world, object)->fault;
+    if (fault.message)
+        faults_add(faults, fault.path, "%s", fault.message);
+}
+
+/* Anything but a VM. */
+static void take_in(struct rendering *rendering, const struct manifest *manifest)
+{
+    CLEANUP(faults) struct faults faults = {0};
+
+    if (!json_object_is_type(manifest->object, json_type_object))
+        faults_add(&faults, "", "this document is not a Kubernetes object");
+    else if (text_empty(jget_str(manifest->object, "kind")))
+        faults_add(&faults, "kind", "is required");
+    else if (text_empty(jget_str(manifest->object, "apiVersion")))
+        faults_add(&faults, "apiVersion", "is required");
+    else if (is_kind(manifest, &gpu_class_resource) || is_kind(manifest, &gpu_claim_resource))
+        add_gpu_object(rendering, manifest, &faults);
+    else if (is_kind(manifest, &related_resources[RELATED_VOLUME_CLAIM]))
+        add_related(rendering, manifest, RELATED_VOLUME_CLAIM);
+    else if (is_kind(manifest, &related_resources[RELATED_ATTACHMENT]))
+        add_related(rendering, manifest, RELATED_ATTACHMENT);
+    else if (is_in_group(manifest, API_GROUP))
+        refuse_kind(rendering, manifest, &faults);
+    report(rendering, manifest, &faults);
+}
+
+/* Consumes the list's items. */
+static void say_all(struct rendering *rendering, const struct manifest *manifest, const char *level,
+                    struct string_list *messages)
+{
+    for (size_t i = 0; i < messages->len; i++)
+        say(rendering, manifest, level, "", messages->items[i]);
+    string_list_cleanup(messages);
+}
+
+static void build_pod(struct rendering *rendering, const struct manifest *manifest,
+                      const struct vm *vm, struct faults *faults, struct arena *arena)
+{
+    struct world *world = &rendering->world;
+    const struct resolve_context context = world_context(world);
+    CLEANUP(string_list) struct string_list warnings = {0};
+    struct resolved_vm resolved;
+
+    world->settings.serves_virtink = is_kind(manifest, &virtink_vm_resource);
+    world_provide_for(world, vm);
+
+    struct obstacle obstacle = vm_resolve(vm, &context, &resolved, faults, arena);
+    if (obstacle.reason && faults->paths.len == 0)
+        faults_add(faults, "spec", "%s", obstacle.message);
+    if (faults->paths.len > 0)
+        return;
+
+    vm_add_warnings(vm, &warnings);
+    say_all(rendering, manifest, "note", &world->assumptions);
+    say_all(rendering, manifest, "warning", &warnings);
+    jappend(rendering->pods, vm_pod_build(&resolved));
+}
+
+static void render_vm(struct rendering *rendering, const struct manifest *manifest)
+{
+    CLEANUP(faults) struct faults faults = {0};
+    CLEANUP(arena) struct arena arena = {0};
+    CLEANUP(json) json_object *object = admit(rendering, manifest, &faults);
+    struct error err;
+    struct vm vm;
+
+    if (!jget(object, "metadata.uid")) {
+        jset(jget(object, "metadata"), "uid", jstr(ASSUMED_UID));
+        string_list_add(&rendering->world.assumptions,
+                        "assuming a UID of zeros, from which any MAC that is left out follows");
+    }
+
+    struct kube_object *meta = kube_object_new(object, sizeof(*meta));
+    if (vm_decode(object, meta, &vm, &arena, &err) == 0)
+        build_pod(rendering, manifest, &vm, &faults, &arena);
+    else if (faults.paths.len == 0)
+        faults_add(&faults, err.path, "%s", err.message);
+    kube_object_free(meta);
+    string_list_cleanup(&rendering->world.assumptions);
+    report(rendering, manifest, &faults);
+}
+
+static void print_pods(json_object *pods, enum output_format format)
+{
+    if (format == OUTPUT_JSON && jlen(pods) > 1) {
+        CLEANUP(json)
+        json_object *list = JOBJ({"apiVersion", jstr("v1")}, {"kind", jstr("List")},
+                                 {"items", json_object_get(pods)});
+        print_object(list, format);
+        return;
+    }
+    for (size_t i = 0; i < jlen(pods); i++) {
+        fputs(i > 0 ? "---\n" : "", stdout);
+        print_object(json_object_array_get_idx(pods, i), format);
+    }
+}
+
+static int read_input(struct rendering *rendering, struct error *err)
+{
+    const struct string_list *files = &rendering->arguments->files;
+    size_t count = 0;
+
+    if (files->len == 0)
+        return error_set(err, -EINVAL, "render needs -f FILE, or -f - for standard input");
+    for (size_t i = 0; i < files->len; i++) {
+        if (manifests_read(&rendering->manifests, files->items[i], err) < 0)
+            return error_code(err);
+    }
+    for (const struct manifest *each = rendering->manifests.first; each; each = each->next)
+        count += is_vm(each) || is_in_group(each, API_GROUP);
+    if (count > MAX_OBJECTS)
+        return error_set(err, -E2BIG, "the input has %zu of Davit's objects; the limit is %d",
+                         count, MAX_OBJECTS);
+    return 0;
+}
+
+int command_render(const struct arguments *arguments, struct error *err)
+{
+    CLEANUP(rendering)
+    struct rendering rendering = {
+        .arguments = arguments,
+        .world.settings = {.launcher_image = arguments->launcher_image,
+                           .cpu_ratio_milli = arguments->cpu_ratio_milli,
+                           .emulation = arguments->emulation,
+                           .gpu_enabled = true},
+        .schemas = schemas_load(),
+        .pods = json_object_new_array(),
+    };
+
+    if (read_input(&rendering, err) < 0)
+        return error_code(err);
+    for (const struct manifest *each = rendering.manifests.first; each; each = each->next) {
+        if (!is_vm(each))
+            take_in(&rendering, each);
+    }
+    for (const struct manifest *each = rendering.manifests.first; each; each = each->next) {
+        if (is_vm(each))
+            render_vm(&rendering, each);
+    }
+
+    if (rendering.fault_count > MAX_FAULTS_SHOWN)
+        fprintf(stderr, "and %zu more faults\n", rendering.fault_count - MAX_FAULTS_SHOWN);
+    if (rendering.fault_count > 0)
+        return 1;
+    if (jlen(rendering.pods) == 0)
+        return error_set(err, -ENOENT, "the input has no VirtualMachine of " API_VERSION);
+    print_pods(rendering.pods, arguments->output);
+    return 0;
+}

@@ -1,0 +1,71 @@
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/guest_access.h"
+
+enum {
+    SSH_PORT = 22
+};
+
+/* ssh expands percent signs in it, and then gives it to a shell. */
+static char *proxy_option(const struct vm_handle *vm, int64_t port)
+{
+    CLEANUP(string_list) struct string_list command = {0};
+    CLEANUP(heap) char *target = xasprintf("%" PRId64, port);
+    struct buffer option = {0};
+
+    guest_command(vm, target, &command);
+    buffer_printf(&option, "-oProxyCommand=kubectl");
+    for (size_t i = 1; i < command.len; i++) {
+        buffer_printf(&option, " '");
+        for (const char *at = command.items[i]; *at; at++) {
+            if (*at == '\'')
+                buffer_printf(&option, "'\\''");
+            else
+                buffer_printf(&option, *at == '%' ? "%%%c" : "%c", *at);
+        }
+        buffer_printf(&option, "'");
+    }
+    return buffer_take(&option);
+}
+
+static void add_flag(struct string_list *command, const char *flag, const char *value)
+{
+    if (value) {
+        string_list_add(command, flag);
+        string_list_add(command, value);
+    }
+}
+
+int command_ssh(const struct arguments *arguments, struct error *err)
+{
+    const char *destination = arguments->words.items[1];
+    const char *at = strrchr(destination, '@');
+    CLEANUP(heap) char *user = at ? xstrndup(destination, (size_t)(at - destination)) : NULL;
+    CLEANUP(vm_handle) struct vm_handle vm = {0};
+    CLEANUP(string_list) struct string_list command = {0};
+
+    if (vm_handle_open(&vm, arguments, at ? at + 1 : destination, err) < 0 ||
+        guest_check_running(&vm, err) < 0)
+        return error_code(err);
+
+    string_list_add(&command, "ssh");
+    string_list_adopt(&command, proxy_option(&vm, arguments->port ? arguments->port : SSH_PORT));
+    add_flag(&command, "-l", text_or(user, arguments->username));
+    add_flag(&command, "-i", arguments->identity_file);
+    for (size_t i = 0; i < arguments->ssh_options.len; i++)
+        add_flag(&command, "-o", arguments->ssh_options.items[i]);
+
+    /* A name that outlasts the guest's address, for known_hosts and for ssh's own settings. */
+    string_list_add(&command, "--");
+    string_list_adopt(&command,
+                      xasprintf("%s.%s.davit", vm.name, jget_str(vm.json, "metadata.namespace")));
+    for (size_t i = 0; i < arguments->remainder.len; i++)
+        string_list_add(&command, arguments->remainder.items[i]);
+
+    execvp(command.items[0], command.items);
+    return error_from_errno(err, "cannot run ssh");
+}

@@ -1,0 +1,28 @@
+/* The addresses that a device plugin has put into the environment. Pure. */
+#pragma once
+
+#include "plan/plan.h"
+
+enum device_bus {
+    DEVICE_EMULATED,
+    DEVICE_PCI,
+    DEVICE_MDEV,
+    DEVICE_USB
+};
+
+struct address {
+    enum device_bus bus;
+    const char *text; /* Checked, in lower case: 0000:41:00.0, a UUID, or bus:device. */
+};
+
+struct address_list {
+    const char *variable;
+    const char *value;
+    const struct address *items;
+    size_t len;
+};
+
+/* Reads the first variable that is set, of those that any known plugin would use for the device.
+ * `environment` is like `environ`. `*ret` borrows from the other arguments. */
+int addresses_read(const struct plan_device *device, char *const *environment,
+                   struct address_list *ret, struct arena *arena, struct error *err);

@@ -1,0 +1,50 @@
+#include "device/window.h"
+
+#include "base/quantity.h"
+
+#define DEFAULT_WINDOW ((uint64_t)32 * GIB)
+
+/* Left after each card, for the guest's own devices. */
+#define SLACK ((uint64_t)256 * MIB)
+
+/* No card has a BAR near this; it keeps the sums from overflowing. */
+#define LARGEST_CARD ((uint64_t)1 << 52)
+
+static uint64_t round_up(uint64_t value, uint64_t step)
+{
+    return (value + step - 1) / step * step;
+}
+
+static int bits_for(uint64_t size)
+{
+    return 64 - __builtin_clzll(size - 1);
+}
+
+/* A card's port needs one range for all its BARs, aligned like the largest. A mediated device shows
+ * none, and has at most its parent's. */
+static uint64_t span_of(const struct assigned_device *device)
+{
+    struct bar_sizes bars = {0};
+
+    if (device->function)
+        pci_add_bars(device->function, &bars);
+    if (bars.largest == 0)
+        return 0;
+    return round_up(MIN(bars.total, LARGEST_CARD) + SLACK, MIN(bars.largest, LARGEST_CARD));
+}
+
+uint64_t window_size(struct assignment assignment)
+{
+    uint64_t total = 0;
+
+    for (size_t i = 0; i < assignment.len; i++)
+        total += span_of(&assignment.devices[i]);
+    return total <= DEFAULT_WINDOW ? 0 : (uint64_t)1 << bits_for(total);
+}
+
+/* RAM skips a hole below 4 GiB, and UEFI aligns the window to its size. */
+int window_address_bits(uint64_t window, uint64_t ram)
+{
+    window = window ? window : DEFAULT_WINDOW;
+    return bits_for(round_up(ram + 2 * GIB, window) + window);
+}

@@ -1,0 +1,128 @@
+#include "node/cdi.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "device/sysfs.h"
+
+#define VENDOR "davit.dev"
+#define FILE_PREFIX VENDOR "-"
+#define FILE_SUFFIX ".json"
+
+/* The oldest with hostPath. It allows no dot in a kind's name. */
+#define CDI_VERSION "0.5.0"
+
+enum {
+    MAX_FILE_BYTES = 16 * 1024 * 1024
+};
+
+const char *cdi_kind(const char *resource, struct arena *arena)
+{
+    char *name = arena_printf(arena, "%.50s", strchr(resource, '/') + 1);
+
+    for (char *at = name; *at; at++) {
+        if (*at == '.')
+            *at = '_';
+    }
+    return arena_printf(arena, VENDOR "/%s%s-%08" PRIx32, isalpha((unsigned char)*name) ? "" : "r",
+                        name, (uint32_t)text_hash(resource));
+}
+
+const char *cdi_device_name(const char *kind, const struct device *device, struct arena *arena)
+{
+    return arena_printf(arena, "%s=%s", kind, device->id);
+}
+
+bool cdi_lists(const struct device *device)
+{
+    size_t len = strlen(device->id);
+
+    return device->nodes.len > 0 && isalnum((unsigned char)device->id[0]) &&
+           isalnum((unsigned char)device->id[len - 1]);
+}
+
+static json_object *encode_nodes(struct node_list nodes)
+{
+    json_object *list = json_object_new_array();
+
+    for (size_t i = 0; i < nodes.len; i++)
+        jappend(list,
+                JOBJ({"path", jstr(nodes.items[i].container_path)},
+                     {"hostPath", jstr(nodes.items[i].host_path)}, {"permissions", jstr("rw")}));
+    return jnonempty(list);
+}
+
+static json_object *encode_common_edits(const struct inventory *inventory)
+{
+    CLEANUP(json) json_object *environment = json_from_text(text_or(inventory->environment, "{}"));
+    json_object *variables = json_object_new_array();
+    json_object *mounts = json_object_new_array();
+
+    json_object_object_foreach(environment, name, value) {
+        CLEANUP(heap) char *text = xasprintf("%s=%s", name, jas_str(value));
+        jappend(variables, jstr(text));
+    }
+    for (size_t i = 0; i < inventory->mount_count; i++) {
+        const struct host_mount *mount = &inventory->mounts[i];
+        json_object *options = JARR(jstr("rbind"), jstr(mount->read_only ? "ro" : "rw"));
+
+        jappend(mounts,
+                JOBJ({"hostPath", jstr(mount->host_path)},
+                     {"containerPath", jstr(text_or(mount->container_path, mount->host_path))},
+                     {"options", options}));
+    }
+    return jnonempty(JOBJ({"env", jnonempty(variables)}, {"mounts", jnonempty(mounts)},
+                          {"deviceNodes", encode_nodes(inventory->common_nodes)}));
+}
+
+static json_object *encode_spec(const char *kind, const struct inventory *inventory)
+{
+    json_object *devices = json_object_new_array();
+
+    for (const struct device *device = inventory->devices; device; device = device->next) {
+        if (cdi_lists(device))
+            jappend(devices,
+                    JOBJ({"name", jstr(device->id)},
+                         {"containerEdits", JOBJ({"deviceNodes", encode_nodes(device->nodes)})}));
+    }
+    return JOBJ({"cdiVersion", jstr(CDI_VERSION)}, {"kind", jstr(kind)}, {"devices", devices},
+                {"containerEdits", encode_common_edits(inventory)});
+}
+
+int cdi_write(const char *folder, const char *kind, const struct inventory *inventory,
+              struct error *err)
+{
+    CLEANUP(heap)
+    char *path = xasprintf("%s/" FILE_PREFIX "%s" FILE_SUFFIX, folder, strchr(kind, '/') + 1);
+    CLEANUP(json) json_object *spec = encode_spec(kind, inventory);
+    CLEANUP(heap) char *current = NULL;
+    struct error ignored;
+
+    if (jlen(jget(spec, "devices")) == 0) {
+        unlink(path);
+        return 0;
+    }
+    file_read(path, MAX_FILE_BYTES, &current, NULL, &ignored);
+    return text_equal(current, json_text(spec)) ? 0 : file_replace(path, json_text(spec), err);
+}
+
+void cdi_remove_others(const char *folder, const struct map *kinds)
+{
+    CLEANUP(string_list) struct string_list names = {0};
+
+    sysfs_list(folder, ".", &names);
+    for (size_t i = 0; i < names.len; i++) {
+        if (!text_starts_with(names.items[i], FILE_PREFIX))
+            continue;
+
+        const char *rest = names.items[i] + strlen(FILE_PREFIX);
+        CLEANUP(heap) char *kind = xasprintf(VENDOR "/%.*s", (int)strcspn(rest, "."), rest);
+        CLEANUP(heap) char *path = xasprintf("%s/%s", folder, names.items[i]);
+        if (!map_get(kinds, kind))
+            unlink(path);
+    }
+}

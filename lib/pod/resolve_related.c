@@ -1,0 +1,122 @@
+#include "pod/resolve_related.h"
+
+#include "api/group.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "pod/raw_gpus.h"
+
+static const struct related *find(const struct resolve_context *context, enum related_kind kind,
+                                  const char *namespace, const char *name)
+{
+    return context->find_related(kind, namespace, name, context->userdata);
+}
+
+/* In PendingPopulation the claim binds only once it is full, and waits for a pod to begin. */
+static struct obstacle check_data_volume(const struct related *data, struct arena *arena)
+{
+    if (!data || text_equal(data->phase, "Succeeded") ||
+        text_equal(data->phase, "PendingPopulation"))
+        return (struct obstacle){0};
+
+    const char *hint = text_equal(data->phase, "WaitForFirstConsumer")
+                           ? " Create it with the annotation "
+                             "cdi.kubevirt.io/storage.bind.immediate.requested."
+                           : "";
+    return OBSTACLE("WaitingForDataVolume", "DataVolume \"%s\" is not populated yet: it is %s.%s",
+                    data->meta.name, text_or(data->phase, "new"), hint);
+}
+
+static struct obstacle resolve_volume(const struct vm *vm, const struct vm_volume *volume,
+                                      const struct resolve_context *context,
+                                      const struct related **ret, struct arena *arena)
+{
+    const char *name = vm_volume_persistent(volume)->name;
+    const struct related *claim = find(context, RELATED_VOLUME_CLAIM, vm->meta->namespace, name);
+    struct obstacle obstacle =
+        check_data_volume(find(context, RELATED_DATA_VOLUME, vm->meta->namespace, name), arena);
+
+    *ret = claim;
+    if (obstacle.reason)
+        return obstacle;
+    if (!claim)
+        return OBSTACLE("VolumeNotFound", "There is no %s \"%s\" in this namespace.",
+                        volume->data_volume ? "populated DataVolume" : "PersistentVolumeClaim",
+                        name);
+    if (claim->meta.deleting)
+        return OBSTACLE("VolumeDeleting", "PersistentVolumeClaim \"%s\" is being deleted.", name);
+
+    for (size_t i = 0; claim->is_block && i < vm->file_system_count; i++) {
+        if (text_equal(vm->file_systems[i].name, volume->name))
+            return OBSTACLE("VolumeUnsuitable",
+                            "PersistentVolumeClaim \"%s\" has the volumeMode Block, so it can be a "
+                            "disk but not a file system.",
+                            name);
+    }
+    return obstacle;
+}
+
+struct obstacle resolve_volumes(struct resolved_vm *resolved, const struct resolve_context *context,
+                                struct arena *arena)
+{
+    const struct vm *vm = resolved->vm;
+    const struct related **claims = arena_alloc(arena, vm->volume_count, sizeof(void *));
+    struct obstacle obstacle = {0};
+
+    for (size_t i = 0; i < vm->volume_count && !obstacle.reason; i++) {
+        if (vm_volume_persistent(&vm->volumes[i]))
+            obstacle = resolve_volume(vm, &vm->volumes[i], context, &claims[i], arena);
+    }
+    resolved->volume_claims = claims;
+    return obstacle;
+}
+
+/* A tenant may be able to write the attachment, so its resource gets the checks of the VM's own. */
+static const char *find_resource_fault(const char *resource, const struct resolve_context *context,
+                                       struct arena *arena)
+{
+    CLEANUP(faults) struct faults faults = {0};
+
+    if (!kube_is_extended_resource(resource) || is_slot_resource(resource))
+        return arena_printf(arena, "%s is not a device", resource);
+
+    raw_gpu_check(resource, "resourceName", context, &faults);
+    CLEANUP(heap) char *text = faults_text(&faults);
+    return arena_strdup(arena, text);
+}
+
+static struct obstacle resolve_network(const struct vm *vm, const struct vm_interface *interface,
+                                       const struct resolve_context *context, const char **ret,
+                                       struct arena *arena)
+{
+    struct attachment_name name =
+        vm_attachment_name(vm, vm_find_network(vm, interface->name)->multus, arena);
+    const struct related *attachment = find(context, RELATED_ATTACHMENT, name.namespace, name.name);
+
+    if (!attachment)
+        return OBSTACLE("NetworkNotFound", "There is no NetworkAttachmentDefinition \"%s/%s\".",
+                        name.namespace, name.name);
+
+    *ret = text_or(attachment->resource, NULL);
+    const char *fault = *ret ? find_resource_fault(*ret, context, arena) : NULL;
+    if (!*ret && interface->sriov)
+        fault = "for sriov it needs the annotation k8s.v1.cni.cncf.io/resourceName";
+    if (fault)
+        return OBSTACLE("NetworkUnsuitable", "NetworkAttachmentDefinition \"%s/%s\": %s.",
+                        name.namespace, name.name, fault);
+    return (struct obstacle){0};
+}
+
+struct obstacle resolve_networks(struct resolved_vm *resolved,
+                                 const struct resolve_context *context, struct arena *arena)
+{
+    const struct vm *vm = resolved->vm;
+    const char **resources = arena_alloc(arena, vm->interface_count, sizeof(*resources));
+    struct obstacle obstacle = {0};
+
+    for (size_t i = 0; i < vm->interface_count && !obstacle.reason; i++) {
+        if (vm_find_network(vm, vm->interfaces[i].name)->multus)
+            obstacle = resolve_network(vm, &vm->interfaces[i], context, &resources[i], arena);
+    }
+    resolved->network_resources = resources;
+    return obstacle;
+}

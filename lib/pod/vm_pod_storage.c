@@ -1,0 +1,172 @@
+#include "api/group.h"
+#include "base/names.h"
+#include "plan/layout.h"
+#include "pod/parts.h"
+#include "pod/vm_pod.h"
+#include "pod/vm_pod_parts.h"
+
+#define FILE_SYSTEM_MOUNT "/mnt/share"
+
+static json_object *mount(const char *name, const char *path)
+{
+    return JOBJ({"name", jstr(name)}, {"mountPath", jstr(path)});
+}
+
+void pod_add_volume(struct pod_parts *parts, const char *name, const char *path,
+                    struct jpair source)
+{
+    jappend(parts->volumes, JOBJ({"name", jstr(name)}, source));
+    jappend(parts->mounts, mount(name, path));
+}
+
+static json_object *amounts(const char *cpu, const char *memory)
+{
+    return JOBJ({"cpu", jstr(cpu)}, {"memory", jstr(memory)});
+}
+
+/* The kubelet dedicates CPUs only if every container's requests equal its limits, and would give a
+ * whole CPU to any that asks for one. */
+static json_object *fixed_resources(const char *cpu, const char *memory)
+{
+    return JOBJ({"requests", amounts(cpu, memory)}, {"limits", amounts(cpu, memory)});
+}
+
+/* Consumes `command` and `capabilities`. */
+static json_object *helper_container(const struct pod_parts *parts, const char *name,
+                                     const struct vm_image *source, json_object *command,
+                                     json_object *capabilities)
+{
+    bool is_dedicated = parts->resolved->plan.dedicated_cpus;
+
+    return JOBJ({"name", jstr(name)}, {"image", jstr(source->image)},
+                {"imagePullPolicy", jstr(source->pull_policy)}, {"command", command},
+                {"volumeMounts", JARR(mount("shared", SHARED_DIR))},
+                {"resources", is_dedicated ? fixed_resources("100m", "64Mi") : shim_resources()},
+                {"securityContext", locked_down_context(parts->user, capabilities)});
+}
+
+/* A sidecar stays until the launcher has ended. */
+static void add_sidecar(struct pod_parts *parts, json_object *container)
+{
+    jset(container, "restartPolicy", jstr("Always"));
+    jappend(parts->init_containers, container);
+}
+
+/* Runs the shim inside the user's image, which needs no shell, and none of whose programs run. */
+static void add_image_server(struct pod_parts *parts, const char *name,
+                             const struct vm_image *source, const char *verb, const char *socket)
+{
+    if (!jfind(parts->init_containers, "name", "shim")) {
+        const struct vm_image launcher = {.image = parts->resolved->settings->launcher_image};
+        json_object *install = JARR(jstr(SHIM_PATH), jstr("install"), jstr(SHARED_SHIM_PATH));
+        jappend(parts->init_containers, helper_container(parts, "shim", &launcher, install, NULL));
+    }
+
+    /* The file may belong to anyone: KubeVirt's images give it to user 107 alone. */
+    json_object *capabilities = parts->user == 0 ? JARR(jstr("DAC_OVERRIDE")) : NULL;
+    json_object *command = JARR(jstr(SHARED_SHIM_PATH), jstr(verb), jstr(socket));
+    add_sidecar(parts, helper_container(parts, kube_fit_name(name, KUBE_LABEL_MAX, &parts->arena),
+                                        source, command, capabilities));
+}
+
+/* Optional, so that the launcher can name what is missing. The kubelet would only wait. */
+static struct jpair secret_source(const char *name)
+{
+    return (struct jpair){"secret", JOBJ({"secretName", jstr(name)}, {"optional", jbool(true)})};
+}
+
+static struct jpair source_of(const struct vm_volume *volume, bool read_only)
+{
+    if (volume->secret)
+        return secret_source(volume->secret->name);
+    if (volume->config_map)
+        return (struct jpair){
+            "configMap", JOBJ({"name", jstr(volume->config_map->name)}, {"optional", jbool(true)})};
+    return (struct jpair){"persistentVolumeClaim",
+                          JOBJ({"claimName", jstr(vm_volume_persistent(volume)->name)},
+                               {"readOnly", read_only ? jbool(true) : NULL})};
+}
+
+static void add_seed_secret(struct pod_parts *parts, const char *name, const char *path,
+                            struct seed_file file)
+{
+    if (file.secret)
+        pod_add_volume(parts, name, path, secret_source(file.secret));
+}
+
+static void add_disk(struct pod_parts *parts, size_t index)
+{
+    const struct plan_disk *disk = &parts->resolved->plan.disks[index];
+    const struct vm_volume *volume = vm_find_volume(parts->resolved->vm, disk->name);
+    struct arena *arena = &parts->arena;
+    const char *name = arena_printf(arena, DISK_VOLUME_PREFIX "%zu", index);
+    const char *server = arena_printf(arena, "disk-%s", disk->name);
+    const char *socket = arena_printf(arena, DISK_SOCKET_FORMAT, index);
+    bool read_only = disk->read_only && !disk->populate;
+
+    if (disk->source == SOURCE_IMAGE)
+        add_image_server(parts, server, volume->container_disk, "serve-disk", socket);
+    if (disk->source == SOURCE_ROOTFS)
+        add_image_server(parts, server, &volume->rootfs->source, "serve-rootfs", socket);
+    if (disk->populate && disk->populate->from_image)
+        add_image_server(parts, server, &volume->volume_claim->populate->source, "serve-disk",
+                         socket);
+
+    if (disk->source == SOURCE_CLOUD_INIT) {
+        add_seed_secret(parts, "user-data", USER_DATA_MOUNT, disk->cloud_init->user_data);
+        add_seed_secret(parts, "network-data", NETWORK_DATA_MOUNT, disk->cloud_init->network_data);
+    } else if (disk->source == SOURCE_FOLDER || disk->source == SOURCE_VOLUME_FILE) {
+        pod_add_volume(parts, name, arena_printf(arena, DISK_MOUNT_FORMAT, index),
+                       source_of(volume, read_only));
+    } else if (disk->source == SOURCE_VOLUME_BLOCK) {
+        const char *path = arena_printf(arena, DISK_DEVICE_FORMAT, index);
+        jappend(parts->volumes, JOBJ({"name", jstr(name)}, source_of(volume, read_only)));
+        jappend(parts->devices, JOBJ({"name", jstr(name)}, {"devicePath", jstr(path)}));
+    }
+}
+
+/* To act for any user of the guest, and to shut itself into the volume. */
+static json_object *virtiofsd_capabilities(void)
+{
+    return JARR(jstr("CHOWN"), jstr("DAC_OVERRIDE"), jstr("FOWNER"), jstr("FSETID"),
+                jstr("SETFCAP"), jstr("SETGID"), jstr("SETPCAP"), jstr("SETUID"),
+                jstr("SYS_CHROOT"));
+}
+
+static void add_file_system(struct pod_parts *parts, size_t index)
+{
+    const struct resolved_vm *resolved = parts->resolved;
+    const struct vm_image launcher = {.image = resolved->settings->launcher_image};
+    const char *name = arena_printf(&parts->arena, "fs-%zu", index);
+    const char *socket =
+        arena_printf(&parts->arena, "--socket-path=" FILE_SYSTEM_SOCKET_FORMAT, index);
+    const struct vm_volume *volume =
+        vm_find_volume(resolved->vm, resolved->plan.file_systems[index].tag);
+    json_object *command = JARR(jstr(VIRTIOFSD_PATH), jstr(socket), jstr("-o"),
+                                jstr("source=" FILE_SYSTEM_MOUNT ",sandbox=chroot,modcaps=-mknod"));
+    json_object *server =
+        helper_container(parts, name, &launcher, command, virtiofsd_capabilities());
+
+    /* The runtime's filter forbids the unshare(CLONE_FS) that it needs. It sets one of its own. */
+    jset(jget(server, "securityContext"), "seccompProfile", JOBJ({"type", jstr("Unconfined")}));
+    jset(server, "resources",
+         resolved->plan.dedicated_cpus
+             ? fixed_resources("900m", "512Mi")
+             : JOBJ({"requests", amounts("10m", "32Mi")}, {"limits", amounts("2", "512Mi")}));
+    jappend(jget(server, "volumeMounts"), mount(name, FILE_SYSTEM_MOUNT));
+    jappend(jget(server, "volumeMounts"), mount("shared", "/var/run"));
+    jappend(parts->volumes, JOBJ({"name", jstr(name)}, source_of(volume, false)));
+    add_sidecar(parts, server);
+}
+
+void pod_add_storage(struct pod_parts *parts)
+{
+    const struct vm *vm = parts->resolved->vm;
+
+    if (vm->kernel)
+        add_image_server(parts, "kernel", &vm->kernel->source, "serve-kernel", KERNEL_SOCKET_PATH);
+    for (size_t i = 0; i < vm->disk_count; i++)
+        add_disk(parts, i);
+    for (size_t i = 0; i < vm->file_system_count; i++)
+        add_file_system(parts, i);
+}

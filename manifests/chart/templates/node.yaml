@@ -1,0 +1,114 @@
+{{- if .Values.node.enabled }}
+{{- $node := .Values.node }}
+{{- $config := toYaml (dict "providers" $node.providers) }}
+{{- $labels := dict "app.kubernetes.io/name" "davit" "app.kubernetes.io/component" "node" }}
+{{- if ne $node.namespace .Release.Namespace }}
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: {{ $node.namespace }}
+  labels:
+    pod-security.kubernetes.io/enforce: privileged
+---
+{{- end }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: davit-node
+  namespace: {{ $node.namespace }}
+  labels:
+    {{- toYaml $labels | nindent 4 }}
+data:
+  config.yaml: |
+    {{- $config | nindent 4 }}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: davit-node
+  namespace: {{ $node.namespace }}
+  labels:
+    {{- toYaml $labels | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      {{- toYaml $labels | nindent 6 }}
+  # A configuration that the agent refuses then stops at the first node.
+  minReadySeconds: 3
+  template:
+    metadata:
+      labels:
+        {{- toYaml $labels | nindent 8 }}
+      annotations:
+        davit.dev/config-hash: {{ sha256sum $config }}
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      priorityClassName: system-node-critical
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets:
+        {{- toYaml . | nindent 6 }}
+      {{- end }}
+      nodeSelector:
+        {{- toYaml $node.nodeSelector | nindent 8 }}
+      tolerations:
+        {{- toYaml $node.tolerations | nindent 6 }}
+      securityContext:
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+      - name: agent
+        image: {{ include "davit.image" (list $node.image .Chart) | quote }}
+        imagePullPolicy: {{ .Values.imagePullPolicy }}
+        command: [/usr/bin/davit-node]
+        args:
+        - --config=/etc/davit/config.yaml
+        - --node-name=$(NODE_NAME)
+        - --host-root=/host
+        - --cdi-dir={{ if $node.cdiDir }}/var/run/cdi{{ end }}
+        - --log-level={{ .Values.logLevel }}
+        env:
+        - name: NODE_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.nodeName
+        resources:
+          {{- toYaml $node.resources | nindent 10 }}
+        # Root, because the kubelet's folder is root's. It only looks at device nodes, and cannot
+        # open them.
+        securityContext:
+          runAsUser: 0
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop: [ALL]
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - name: config
+          mountPath: /etc/davit
+        - name: plugins
+          mountPath: /var/lib/kubelet/device-plugins
+        - name: dev
+          mountPath: /host/dev
+          readOnly: true
+        {{- if $node.cdiDir }}
+        - name: cdi
+          mountPath: /var/run/cdi
+        {{- end }}
+      volumes:
+      - name: config
+        configMap:
+          name: davit-node
+      - name: plugins
+        hostPath:
+          path: {{ $node.kubeletDir }}/device-plugins
+      - name: dev
+        hostPath:
+          path: /dev
+      {{- if $node.cdiDir }}
+      - name: cdi
+        hostPath:
+          path: {{ $node.cdiDir }}
+          type: DirectoryOrCreate
+      {{- end }}
+{{- end }}

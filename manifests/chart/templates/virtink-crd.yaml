@@ -1,0 +1,8 @@
+{{- if ne .Values.vmApiGroup "davit.dev" }}
+{{- $crd := .Files.Get "files/virtualmachine.yaml" | fromYaml }}
+{{- $_ := set $crd.spec "group" .Values.vmApiGroup }}
+{{- $_ := set $crd.metadata "name" (printf "virtualmachines.%s" .Values.vmApiGroup) }}
+{{- $_ := set $crd.metadata "annotations" (dict "helm.sh/resource-policy" "keep") }}
+# Davit's own schema under Virtink's name. An uninstall keeps it, and so the VMs.
+{{ toYaml $crd }}
+{{- end }}

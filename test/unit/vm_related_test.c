@@ -1,0 +1,73 @@
+#include "support.h"
+
+#define DISK(more, volume) \
+    "instance: {disks: [{name: a, " more "}]}, volumes: [{name: a, " volume "}]"
+#define SHARE(volume) "instance: {fileSystems: [{name: a}]}, volumes: [{name: a, " volume "}]"
+#define NIC(more, network) \
+    "instance: {interfaces: [{name: a, " more "}]}, networks: [{name: a, " network "}]"
+#define EMPTY "emptyDisk: {capacity: 1Gi}"
+#define CLAIM(more) "persistentVolumeClaim: {claimName: files, " more "}"
+#define MULTUS(name) "multus: {networkName: " name "}"
+
+static const char cluster[] =
+    "{kind: PersistentVolumeClaim, metadata: {name: files}}\n---\n"
+    "{kind: PersistentVolumeClaim, metadata: {name: block}, spec: {volumeMode: Block}}\n---\n"
+    "{kind: DataVolume, metadata: {name: importing}, status: {phase: ImportInProgress}}\n---\n"
+    "{kind: NetworkAttachmentDefinition, metadata: {name: plain}}\n---\n"
+    "{kind: NetworkAttachmentDefinition, metadata: {name: sly,\n"
+    "  annotations: {k8s.v1.cni.cncf.io/resourceName: gpuclass.davit.dev/k}}}\n---\n";
+
+static const struct {
+    const char *spec;
+    const char *expected; /* Part of the reason and message. */
+} cases[] = {
+    {DISK("", "emptyDisk: {capacity: 10}"), "emptyDisk.capacity: must be from 1Mi"},
+    {DISK("", "containerRootfs: {image: x}"), "containerRootfs.size: must be from 1Mi"},
+    {DISK("", EMPTY ", secret: {secretName: s}"), "volumes[0]: must have exactly one of"},
+    {DISK("type: cdrom, bus: virtio", EMPTY), "disks[0].bus: a cdrom must be on sata"},
+    {DISK("bus: sata, readOnly: true", EMPTY), "only a cdrom can be read-only"},
+    {DISK("serial: 'a,b'", EMPTY), "disks[0].serial: must be"},
+    {DISK("bootOrder: 0", EMPTY), "disks[0].bootOrder: must be from 1"},
+    {DISK("", "cloudInit: {userData: a, userDataSecretName: b}"), "may be only one of userData,"},
+    {DISK("", "cloudInit: {networkDataBase64: '!'}"), "networkDataBase64: is not base64"},
+    {DISK("", CLAIM("hotpluggable: true")), "hotpluggable: volume hotplug is not supported"},
+    {DISK("", CLAIM("populate: {}")), "populate: must have exactly one of image, url and blank"},
+    {DISK("", CLAIM("populate: {url: 'file:///etc/passwd'}")), "url: must start with http"},
+    {DISK("", CLAIM("populate: {url: 'http://a/', sha256: abc}")), "sha256: must be 64 hex digits"},
+    {DISK("", "persistentVolumeClaim: {claimName: none}"), "VolumeNotFound"},
+    {DISK("", "dataVolume: {volumeName: importing}"), "it is ImportInProgress"},
+    {DISK("", "dataVolume: {volumeName: files}"), "fine"},
+    {SHARE(EMPTY), "fileSystems[0].name: its volume must be"},
+    {SHARE(CLAIM("populate: {blank: {}}")), "which is for disks"},
+    {SHARE("persistentVolumeClaim: {claimName: block}"), "VolumeUnsuitable"},
+    {"instance: {disks: [{name: a, serial: b}, {name: b}]},"
+     " volumes: [{name: a, " EMPTY "}, {name: b, " EMPTY "}]",
+     "disks[1].serial: disk \"a\" would have the same"},
+    {NIC("vdpa: {}", "pod: {}"), "vdpa: vDPA is not supported"},
+    {NIC("vhostUser: {}", "pod: {}"), "vhost-user is not supported"},
+    {NIC("sriov: {}", "pod: {}"), "sriov: goes only with a multus network"},
+    {NIC("user: {}", MULTUS("plain")), "user: goes only with the pod's network"},
+    {NIC("user: {ports: [{port: 80}, {port: 80, protocol: TCP}]}", "pod: {}"),
+     "ports[1]: is listed twice"},
+    {NIC("", MULTUS("'a,b'")), "networkName: \"a,b\" must be"},
+    {NIC("", MULTUS("none")), "NetworkNotFound"},
+    {NIC("", MULTUS("sly")), "gpuclass.davit.dev/k is not a device"},
+    {NIC("sriov: {}", MULTUS("plain")), "for sriov it needs the annotation"},
+    {"architecture: arm64, instance: {firmware: BIOS}", "an arm64 guest has only UEFI"},
+    {"instance: {memory: {size: 1500Mi, hugepages: {}}}", "a multiple of the page size, 1Gi"},
+    {"instance: {memory: {size: 1Gi, hugepages: {}}}, resources: {limits: {hugepages-1Gi: 2Gi}}",
+     "limits[hugepages-1Gi]: must equal memory.size"},
+    {"instance: {cpu: {sockets: 2, dedicatedCPUPlacement: true}}, resources: {requests: {cpu: 1}}",
+     "must equal the 2 vCPUs"},
+};
+
+TABLE_TEST(volumes_networks_and_the_machine_are_checked, cases)
+{
+    const char *text = arena_printf(&test_arena, "%s{metadata: {name: v, uid: u}, spec: {%s}}",
+                                    cluster, cases[_i].spec);
+    struct obstacle obstacle = scene_resolve(yaml_documents(text), true)->obstacle;
+
+    assert_contains(arena_printf(&test_arena, "%s: %s", text_or(obstacle.reason, "fine"),
+                                 text_or(obstacle.message, "")),
+                    cases[_i].expected);
+}

@@ -8,17 +8,20 @@ TAG ?= $(shell sed -n 's/^appVersion: //p' manifests/chart/Chart.yaml)
 PACKAGES := test/rig/packages.sh
 RIG := test/rig/rig
 SANITIZED := build/sanitized
+FUZZING := build/fuzz
+MODULE := PYTHONPATH=test $(PYTHON) -B -m
 PYTEST := $(PYTHON) -B -m pytest
 RENDER := $(RIG) helm template davit manifests/chart --namespace davit-system \
 	--kube-version 1.34.0 --set createNamespace=true
 
 C_SOURCES = $(shell find cmd lib test -name '*.c')
 C_HEADERS = $(shell find cmd lib test -name '*.h')
-SCRIPTS := .ci/run manifests/images/collect.sh $(PACKAGES) $(RIG) test/rig/guest-init
+SCRIPTS := .ci/run manifests/images/collect.sh $(PACKAGES) $(RIG) test/rig/guest-init \
+	test/programs/vfio-host
 
 .NOTPARALLEL:
-.PHONY: all sanitized rig-packages demo down test test-unit test-integration test-e2e lint format \
-	manifests images clean help
+.PHONY: all sanitized rig-packages demo down test test-unit test-programs test-integration test-e2e \
+	test-bench fuzz bench dist lint format manifests images clean help
 
 all: ## Build the programs into build/
 	@$(PACKAGES) build
@@ -41,17 +44,35 @@ demo: rig-packages all ## Start a cluster on this machine and run a VM with a he
 down: ## Remove that cluster
 	@$(RIG) down
 
-test: rig-packages test-unit test-integration test-e2e ## Run every test
+test: rig-packages test-unit fuzz test-programs test-integration test-e2e test-bench ## Run every test
 
 test-unit: sanitized ## Unit tests, under ASan and UBSan
 	$(SANITIZED)/test/unit-tests
 
-test-integration: rig-packages all sanitized ## Tests on a real API server, scheduler and QEMU
+test-programs: rig-packages all sanitized ## Tests of single programs, with real QEMU
+	$(PYTEST) test/programs
+
+test-integration: rig-packages all sanitized ## Tests on a real API server and scheduler
 	$(PYTEST) test/integration
 
 test-e2e: rig-packages all ## Tests on real nodes, with real guests
 	@$(PACKAGES) test
 	$(PYTEST) test/e2e
+
+test-bench: ## The benchmark at a tiny size, which only shows that it works
+	$(MAKE) bench FLAGS="--small 10 --large 20"
+
+fuzz: ## Fuzz every parser briefly; or at length, with FLAGS="--seconds 600"
+	@$(PACKAGES) build test
+	@test -e $(FUZZING)/build.ninja || CC=clang meson setup $(FUZZING) -Dtests=true -Dfuzz=true \
+		-Db_sanitize=address,undefined -Db_lundef=false \
+		-Dc_args="-fsanitize=fuzzer-no-link -fno-sanitize-recover=all"
+	meson compile -C $(FUZZING)
+	$(MODULE) fuzz $(FLAGS)
+
+bench: rig-packages all ## Measure Davit beside a Go controller; FLAGS=--help lists the options
+	@$(PACKAGES) test
+	$(MODULE) bench $(FLAGS)
 
 lint: sanitized ## Run the linters, and check that install.yaml matches the chart
 	@$(PACKAGES) lint

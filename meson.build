@@ -8,7 +8,7 @@ cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DDAVIT_VERSION="@0@"'.format(meson.project_version()),
-  '-Wshadow', '-Wmissing-prototypes', '-fstack-protector-strong',
+  '-Wshadow', '-Wmissing-prototypes', '-Wno-missing-field-initializers', '-fstack-protector-strong',
   language: 'c')
 add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 

@@ -11,3 +11,5 @@ executable('unit-tests',
   dependencies: [controller, guest, node, dependency('check')])
 
 executable('informer-driver', 'integration/informer_driver.c', dependencies: kube)
+
+subdir('fuzz')

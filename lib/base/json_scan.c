@@ -24,12 +24,15 @@ static const char *skip_mark(const char *at, const char *end, char mark)
 
 static const char *skip_string(const char *at, const char *end)
 {
-    bool escaped = false;
+    const char *quote = at;
 
-    for (at++; at < end; at++) {
-        if (*at == '"' && !escaped)
-            return at + 1;
-        escaped = *at == '\\' && !escaped;
+    while ((quote = memchr(quote + 1, '"', (size_t)(end - quote - 1)))) {
+        const char *slashes = quote;
+
+        while (slashes[-1] == '\\')
+            slashes--;
+        if ((quote - slashes) % 2 == 0)
+            return quote + 1;
     }
     return NULL;
 }
@@ -68,26 +71,58 @@ static const char *skip_value(const char *at, const char *end)
     return at > start ? at : NULL;
 }
 
-bool json_scan_member(struct slice object, const char *key, struct slice *ret)
+bool json_scan_equal(struct slice quoted, const char *text)
+{
+    size_t len = strlen(text);
+
+    return quoted.len == len + 2 && memcmp(quoted.data + 1, text, len) == 0;
+}
+
+/* Fills all of `ret` but the value's length. */
+static bool read_key(const char *name, const char *end, struct json_member *ret)
+{
+    const char *name_end = name && name < end && *name == '"' ? skip_string(name, end) : NULL;
+    const char *value = name_end ? skip_mark(name_end, end, ':') : NULL;
+
+    *ret = (struct json_member){{name, value ? (size_t)(name_end - name) : 0}, {value, 0}};
+    return value != NULL;
+}
+
+bool json_scan_next_member(struct slice object, struct json_member *member)
 {
     const char *end = object.data + object.len;
-    const char *name = skip_mark(object.data, end, '{');
-    size_t key_len = strlen(key);
+    const struct slice last = member->value;
+    const char *name =
+        last.data ? skip_mark(last.data + last.len, end, ',') : skip_mark(object.data, end, '{');
+    struct json_member next;
 
-    while (name && name < end && *name == '"') {
-        const char *name_end = skip_string(name, end);
-        const char *value = name_end ? skip_mark(name_end, end, ':') : NULL;
-        const char *value_end = skip_value(value, end);
+    const char *value_end = read_key(name, end, &next) ? skip_value(next.value.data, end) : NULL;
+    if (!value_end)
+        return false;
+    next.value.len = (size_t)(value_end - next.value.data);
+    *member = next;
+    return true;
+}
 
-        if (!value_end)
-            return false;
-        if ((size_t)(name_end - name) == key_len + 2 && memcmp(name + 1, key, key_len) == 0) {
-            *ret = (struct slice){value, (size_t)(value_end - value)};
+bool json_scan_member(struct slice object, const char *key, struct slice *ret)
+{
+    struct json_member member = {0};
+
+    while (json_scan_next_member(object, &member)) {
+        if (json_scan_equal(member.key, key)) {
+            *ret = member.value;
             return true;
         }
-        name = skip_mark(value_end, end, ',');
     }
     return false;
+}
+
+bool json_scan_is_last(struct slice container, struct slice value)
+{
+    const char *end = container.data + container.len;
+    const char *after = value.data ? value.data + value.len : container.data + 1;
+
+    return skip_mark(after, end, container.data[0] == '{' ? '}' : ']') == end;
 }
 
 bool json_scan_next_item(struct slice array, struct slice *item)

@@ -10,6 +10,20 @@ struct slice {
     size_t len;
 };
 
+struct json_member {
+    struct slice key; /* With its quotes. */
+    struct slice value;
+};
+
+/* Whether a string, with its quotes and without escapes, is `text`. */
+bool json_scan_equal(struct slice quoted, const char *text);
+
+/* Steps through `object`. `*member` starts zeroed and holds the next member after each true. */
+bool json_scan_next_member(struct slice object, struct json_member *member);
+
+/* Whether only the closing bracket follows `value`, which is zeroed to ask whether it is empty. */
+bool json_scan_is_last(struct slice container, struct slice value);
+
 /* The value of the member `key` of `object`. The key must be written without escapes. */
 bool json_scan_member(struct slice object, const char *key, struct slice *ret);
 

@@ -174,6 +174,8 @@ static void take_in(struct rendering *rendering, const struct manifest *manifest
         add_related(rendering, manifest, RELATED_VOLUME_CLAIM);
     else if (is_kind(manifest, &related_resources[RELATED_ATTACHMENT]))
         add_related(rendering, manifest, RELATED_ATTACHMENT);
+    else if (text_equal(jget_str(manifest->object, "kind"), "VirtualMachineMigration"))
+        faults_add(&faults, "kind", "Davit has no live migration");
     else if (is_in_group(manifest, API_GROUP))
         refuse_kind(rendering, manifest, &faults);
     report(rendering, manifest, &faults);

@@ -102,6 +102,7 @@ static json_object *apply_to_text(json_object *schema, json_object *value, const
     const char *text = jas_str(value);
     const char *pattern = jget_str(schema, "pattern");
     int64_t length = (int64_t)count_characters(text);
+    size_t known_faults = faults->paths.len;
 
     if (jget(schema, "maxLength") && length > jget_int(schema, "maxLength"))
         faults_add(faults, path, "may have at most %d characters",
@@ -112,7 +113,9 @@ static json_object *apply_to_text(json_object *schema, json_object *value, const
         faults_add(faults, path, "\"%.80s\" does not match %s", text, pattern);
     else
         check_choice(jget(schema, "enum"), text, path, faults);
-    return json_object_get(value);
+
+    /* A bad choice is left out, or decoding would stop there and hide the other faults. */
+    return jget(schema, "enum") && faults->paths.len > known_faults ? NULL : json_object_get(value);
 }
 
 static json_object *apply_to_number(json_object *schema, json_object *value, const char *path,

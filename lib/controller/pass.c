@@ -6,6 +6,7 @@
 #include "controller/budget.h"
 #include "controller/lookups.h"
 #include "controller/pass_metrics.h"
+#include "kube/feed.h"
 
 /* When the watch has been faster than a reply, it has queued the key. This is only a safety net. */
 #define UNCHANGED_CACHE_DELAY_MS SECOND_MS
@@ -61,25 +62,24 @@ static void fail(struct pass *pass, const struct kube_reply *reply)
     work_retry(release(pass, is_routine ? PASS_REQUEUE : PASS_ERROR));
 }
 
-static void announce(struct pass *pass, json_object *json)
+static void announce(struct pass *pass, struct slice written)
 {
     const struct announcement *announcement = &pass->announcement;
-    struct kube_object *subject = kube_object_new(json, sizeof(*subject));
+    CLEANUP(kube_object) struct kube_object *subject = kube_object_peek(written);
 
     LOG(INFO, announcement->message, {"kind", pass->written->resource->kind}, {"key", subject->key},
         {"reason", announcement->reason});
     kube_events_emit(pass->controller->events,
                      &(struct kube_event){pass->written->resource, subject, announcement->warning,
                                           announcement->reason, announcement->message});
-    kube_object_free(subject);
 }
 
 /* The pass decides when its key runs next. Queued by its own write, a key whose refusal differs
  * each time would never back off. */
-static bool absorb(struct pass *pass, json_object *json)
+static bool absorb(struct pass *pass, const struct kube_reply *reply)
 {
     pass->kind->muted_key = pass->key;
-    bool changed = kube_cache_absorb(pass->written->cache, json);
+    bool changed = kube_feed_reply(pass->written->cache, reply->body);
     pass->kind->muted_key = NULL;
     return changed;
 }
@@ -87,18 +87,15 @@ static bool absorb(struct pass *pass, json_object *json)
 static void on_written(const struct kube_reply *reply, void *userdata)
 {
     struct pass *pass = userdata;
-    CLEANUP(json) json_object *json = NULL;
-    struct error err;
 
     if (!reply->ok) {
         fail(pass, reply);
         return;
     }
 
-    bool readable = kube_object_parse(reply->body, &json, &err) == 0;
-    if (readable && pass->announcement.reason)
-        announce(pass, json);
-    end(pass, readable && absorb(pass, json) ? 0 : UNCHANGED_CACHE_DELAY_MS);
+    if (pass->announcement.reason)
+        announce(pass, reply->body);
+    end(pass, absorb(pass, reply) ? 0 : UNCHANGED_CACHE_DELAY_MS);
 }
 
 static void send_request(struct pass *pass, const char *method, const struct buffer *path,
@@ -254,7 +251,7 @@ static void on_confirmed(const struct kube_reply *reply, void *userdata)
         return;
     }
 
-    bool changed = !absent && absorb(pass, pod);
+    bool changed = !absent && absorb(pass, reply);
     bool is_over = absent || !text_equal(jget_str(pod, "metadata.uid"), pass->pod_uid) ||
                    pod_json_has_ended(pod);
     if (is_over) {

@@ -8,6 +8,57 @@
 #include "pod/holder_pod.h"
 #include "pod/vm_pod.h"
 
+static const struct json_shape container_shape[] = {
+    KEEP("name"),
+    KEEP("restartPolicy"),
+    KEEP("readinessProbe"),
+    KEEP_OF("resources", JSON_SHAPE(KEEP("requests"))),
+    {0},
+};
+
+static const struct json_shape container_status_shape[] = {
+    KEEP("name"), KEEP("state"), KEEP("started"), KEEP("ready"), KEEP("containerID"), {0},
+};
+
+static const struct json_shape metadata_shape[] = {
+    KEEP_IDENTITY,
+    KEEP("deletionGracePeriodSeconds"),
+    KEEP_OF("labels", JSON_SHAPE(KEEP(LABEL_GROUP))),
+    KEEP_OF("annotations", JSON_SHAPE(KEEP(ANNOTATION_SPEC_HASH), KEEP(ANNOTATION_HOLDS),
+                                      KEEP(ANNOTATION_CONTROL), KEEP(ANNOTATION_DESTINATION))),
+    {0},
+};
+
+static const struct json_shape spec_shape[] = {
+    KEEP("nodeName"),
+    KEEP("schedulingGates"),
+    KEEP("readinessGates"),
+    KEEP_OF("affinity", JSON_SHAPE(KEEP("nodeAffinity"))),
+    KEEP_OF("containers", container_shape),
+    KEEP_OF("initContainers", container_shape),
+    KEEP_OF("volumes", JSON_SHAPE(KEEP("name"), KEEP("persistentVolumeClaim"))),
+    {0},
+};
+
+static const struct json_shape status_shape[] = {
+    KEEP("phase"),
+    KEEP("reason"),
+    KEEP("message"),
+    KEEP("startTime"),
+    KEEP("podIP"),
+    KEEP("conditions"),
+    KEEP_OF("containerStatuses", container_status_shape),
+    KEEP_OF("initContainerStatuses", container_status_shape),
+    {0},
+};
+
+const struct json_shape pod_record_shape[] = {
+    KEEP_OF("metadata", metadata_shape),
+    KEEP_OF("spec", spec_shape),
+    KEEP_OF("status", status_shape),
+    {0},
+};
+
 static bool condition_is(json_object *status, const char *type, const char *value)
 {
     return text_equal(jget_str(jfind(jget(status, "conditions"), "type", type), "status"), value);

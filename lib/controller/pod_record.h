@@ -54,6 +54,9 @@ struct pod_record {
     const char *affinity; /* JSON, while it is gated. */
 };
 
+/* What the next function reads. */
+extern const struct json_shape pod_record_shape[];
+
 /* Fills a record from kube_object_new(). False for a pod that is not named like Davit's and asks
  * for no extended resource. Labels play no part, since a tenant can change them. */
 bool pod_record_decode(json_object *json, struct kube_object *object);

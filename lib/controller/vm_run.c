@@ -25,7 +25,8 @@ bool vm_wants_run(enum run_policy policy, const struct vm_status *status)
 }
 
 /* Intent decides, not the exit code: an evicted guest shuts down cleanly, and has failed. */
-static struct obstacle find_cause(const struct pod_record *pod, const struct vm_status *status)
+static struct obstacle find_cause(const struct pod_record *pod, const struct vm_status *status,
+                                  struct arena *arena)
 {
     enum stop_reason stop_reason = status->stop_reason;
 
@@ -44,6 +45,10 @@ static struct obstacle find_cause(const struct pod_record *pod, const struct vm_
         return (struct obstacle){OUTCOME_POWERED_OFF, "The guest's power was cut, as asked."};
     if (stop_reason != STOP_NONE)
         return was_told ? reported : (struct obstacle){"Stopped", "The VM was stopped, as asked."};
+    if (pod->disruption.reason && was_told)
+        return (struct obstacle){
+            pod->disruption.reason,
+            arena_printf(arena, "%s Cause: %s", reported.message, pod->disruption.message)};
     if (pod->disruption.reason)
         return pod->disruption;
     if (pod->meta.deleting && (was_told || !pod->guest_started))
@@ -108,7 +113,7 @@ void vm_end_run(const struct vm_record *vm, const struct pod_record *pod, int64_
                 struct vm_status *status, struct arena *arena)
 {
     struct vm_last_run *run = ARENA_NEW(arena, struct vm_last_run);
-    struct obstacle cause = find_cause(pod, status);
+    struct obstacle cause = find_cause(pod, status, arena);
     bool was_stable = status->started_at && now - status->started_at >= STABLE_RUN_SECONDS;
 
     *run = (struct vm_last_run){

@@ -341,6 +341,7 @@ const struct kube_cache_type pod_cache_type = {
                  [PODS_BY_DISK] = index_pod_disks,
                  [PODS_CHARGED_TO] = index_pod_charge},
     .on_change = on_pod_change,
+    .shape = pod_record_shape,
 };
 
 /* GPUClaims */
@@ -491,4 +492,6 @@ const struct kube_cache_type node_cache_type = {
     .record_size = sizeof(struct node_record),
     .decode = decode_node,
     .on_change = on_node_change,
+    .shape = JSON_SHAPE(KEEP_OF("metadata", JSON_SHAPE(KEEP_IDENTITY, KEEP("labels"))),
+                        KEEP("spec"), KEEP_OF("status", JSON_SHAPE(KEEP("allocatable")))),
 };

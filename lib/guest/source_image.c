@@ -13,6 +13,8 @@
 #include "guest/handoff.h"
 #include "guest/tool.h"
 
+#define CURL_FILE_TOO_LARGE "curl: (63)"
+
 enum {
     SHA256_DIGITS = 64
 };
@@ -96,8 +98,12 @@ int source_image_download(const struct machine *machine, size_t index, struct so
     };
 
     report_growth(&growth);
-    if (tool_run(curl, err) < 0 ||
-        (disk->populate->sha256 && check_hash(path, disk->populate->sha256, err) < 0))
+    int r = tool_run(curl, err);
+    if (r < 0 && strstr(err->message, CURL_FILE_TOO_LARGE))
+        return error_set(err, -ENOSPC,
+                         "the download is larger than the volume; make the "
+                         "PersistentVolumeClaim larger");
+    if (r < 0 || (disk->populate->sha256 && check_hash(path, disk->populate->sha256, err) < 0))
         return error_code(err);
 
     image->fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -96,6 +96,51 @@ static bool is_ahead_of(const struct kube_object *record, const char *resource_v
            kube_version_compare(record->resource_version, resource_version) > 0;
 }
 
+static struct kube_object *find_version(struct kube_cache *cache, const struct kube_object *stamp)
+{
+    struct kube_object *cached = map_get(&cache->records, stamp->key);
+
+    bool is_same = cached && text_equal(cached->uid, stamp->uid) &&
+                   text_equal(cached->resource_version, stamp->resource_version);
+    return is_same ? cached : NULL;
+}
+
+bool kube_cache_confirm_listed(struct kube_cache *cache, const struct kube_object *stamp)
+{
+    struct kube_object *cached = find_version(cache, stamp);
+
+    if (!cached)
+        return false;
+    cached->listed_in_epoch = cache->epoch;
+    return true;
+}
+
+bool kube_cache_confirm_watched(struct kube_cache *cache, const struct kube_object *stamp)
+{
+    struct kube_object *cached = find_version(cache, stamp);
+
+    if (cached)
+        cached->written_in_epoch = 0;
+    else if (!is_ahead_of(map_get(&cache->records, stamp->key), stamp->resource_version))
+        return false;
+    set_position(cache, stamp->resource_version);
+    return true;
+}
+
+bool kube_cache_lacks(const struct kube_cache *cache, const struct kube_object *stamp)
+{
+    const struct kube_object *cached = map_get(&cache->records, stamp->key);
+
+    /* What the watch has passed may since have been deleted, and must not come back. */
+    return kube_version_compare(stamp->resource_version, cache->position) > 0 &&
+           (!cached || kube_version_compare(stamp->resource_version, cached->resource_version) > 0);
+}
+
+const struct json_shape *kube_cache_shape(const struct kube_cache *cache)
+{
+    return cache->type->shape;
+}
+
 void kube_cache_begin_list(struct kube_cache *cache)
 {
     map_clear(&cache->listed, kube_object_free);
@@ -121,6 +166,8 @@ void kube_cache_commit_list(struct kube_cache *cache, const char *resource_versi
          * the server was restored from a backup. */
         if (record->written_in_epoch == cache->epoch && is_ahead_of(record, resource_version))
             kube_object_free(map_remove(&cache->listed, record->key));
+        else if (record->listed_in_epoch == cache->epoch)
+            record->written_in_epoch = 0;
         else if (!map_get(&cache->listed, record->key))
             drop(cache, record, NULL, KUBE_CHANGE_LISTED);
     }
@@ -153,14 +200,8 @@ void kube_cache_apply_event(struct kube_cache *cache, const char *type, json_obj
 bool kube_cache_absorb(struct kube_cache *cache, json_object *object)
 {
     struct kube_object *record = kube_object_new(object, cache->type->record_size);
-    const struct kube_object *cached = map_get(&cache->records, record->key);
 
-    /* What the watch has passed may since have been deleted, and must not come back. */
-    bool is_news = kube_version_compare(record->resource_version, cache->position) > 0;
-    if (cached && kube_version_compare(record->resource_version, cached->resource_version) <= 0)
-        is_news = false;
-
-    if (!is_news || !cache->type->decode(object, record)) {
+    if (!kube_cache_lacks(cache, record) || !cache->type->decode(object, record)) {
         kube_object_free(record);
         return false;
     }

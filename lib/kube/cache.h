@@ -40,6 +40,7 @@ struct kube_cache_type {
     kube_indexer indexers[KUBE_MAX_INDEXES];
     /* Runs after the cache has changed, and must not change it. May be NULL. */
     void (*on_change)(const struct kube_change *change, void *userdata);
+    const struct json_shape *shape; /* All that `decode` reads; NULL for the whole object. */
 };
 
 /* Borrows `type` and `userdata`. The caller owns the result. */
@@ -57,7 +58,15 @@ const struct map *kube_cache_by_index(const struct kube_cache *cache, int index,
 /* The resourceVersion to watch from; NULL until a list is complete. */
 const char *kube_cache_position(const struct kube_cache *cache);
 
+const struct json_shape *kube_cache_shape(const struct kube_cache *cache);
+
 /* The rest feed the cache, and borrow the JSON. */
+
+/* These three take the result of kube_object_peek(). The first two are true if the cache has that
+ * version already, and then stand for adding it to the list, or for its event. */
+bool kube_cache_confirm_listed(struct kube_cache *cache, const struct kube_object *stamp);
+bool kube_cache_confirm_watched(struct kube_cache *cache, const struct kube_object *stamp);
+bool kube_cache_lacks(const struct kube_cache *cache, const struct kube_object *stamp);
 
 /* Nothing of a list shows until it is committed. Beginning again discards what was added. */
 void kube_cache_begin_list(struct kube_cache *cache);

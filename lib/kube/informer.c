@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/timer.h"
 #include "http/url.h"
+#include "kube/feed.h"
 
 #define PAGE_SIZE "500"
 #define LIST_TIMEOUT_MS (2 * MINUTE_MS)
@@ -59,35 +60,24 @@ static void end_watch(struct kube_informer *informer, bool needs_list, const cha
     back_off(informer, problem);
 }
 
+static void report_skipped(const struct kube_informer *informer, struct error *err)
+{
+    LOG(ERROR, "skipping an unreadable object", {"collection", informer->collection},
+        {"error", error_text(err)});
+}
+
 static void on_watch_line(const char *line, size_t len, void *userdata)
 {
     struct kube_informer *informer = userdata;
-    CLEANUP(json) json_object *object = NULL;
-    struct slice event = {line, len};
-    struct slice quoted_type;
-    struct slice object_text;
     struct error err;
+    enum watch_verdict verdict = kube_feed_event(informer->cache, (struct slice){line, len}, &err);
 
-    if (!json_scan_member(event, "type", &quoted_type) || quoted_type.len < 2 ||
-        !json_scan_member(event, "object", &object_text)) {
-        end_watch(informer, true, "a watch event is malformed");
-        return;
-    }
-    if (kube_object_parse(object_text, &object, &err) < 0) {
-        LOG(ERROR, "skipping an unreadable object", {"collection", informer->collection},
-            {"error", error_text(&err)});
-        return;
-    }
-
-    CLEANUP(heap) char *type = xstrndup(quoted_type.data + 1, quoted_type.len - 2);
-    if (text_equal(type, "ERROR")) {
-        end_watch(informer, jget_int(object, "code") != 429, jget_str(object, "message"));
-    } else if (text_empty(jget_str(object, "metadata.resourceVersion"))) {
-        end_watch(informer, true, "a watch event has no resourceVersion");
-    } else {
+    if (verdict == WATCH_GOES_ON)
         informer->watch_had_events = true;
-        kube_cache_apply_event(informer->cache, type, object);
-    }
+    else if (verdict == WATCH_SKIPPED)
+        report_skipped(informer, &err);
+    else
+        end_watch(informer, verdict == WATCH_MUST_RELIST, error_text(&err));
 }
 
 static void on_watch_ended(const struct kube_reply *reply, void *userdata)
@@ -145,13 +135,8 @@ static int read_page(struct kube_informer *informer, struct slice page, json_obj
         return error_set(err, -EINVAL, "the answer is not a list");
 
     while (json_scan_next_item(items, &item)) {
-        CLEANUP(json) json_object *object = NULL;
-
-        if (kube_object_parse(item, &object, err) == 0)
-            kube_cache_add_listed(informer->cache, object);
-        else
-            LOG(ERROR, "skipping an unreadable object", {"collection", informer->collection},
-                {"error", error_text(err)});
+        if (kube_feed_listed(informer->cache, item, err) < 0)
+            report_skipped(informer, err);
     }
     return json_parse(metadata.data, metadata.len, ret_metadata, err);
 }

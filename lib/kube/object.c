@@ -5,21 +5,65 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-int kube_object_parse(struct slice text, json_object **ret, struct error *err)
+static const struct json_shape all_but_managed_fields[] = {
+    KEEP_OF("metadata", JSON_SHAPE(DROP("managedFields"), KEEP("*"))),
+    KEEP("*"),
+    {0},
+};
+
+int kube_object_parse_as(struct slice text, const struct json_shape *shape, json_object **ret,
+                         struct error *err)
 {
     CLEANUP(buffer) struct buffer trimmed = {0};
-    struct slice metadata;
-    struct slice managed;
 
-    if (!json_scan_member(text, "metadata", &metadata) ||
-        !json_scan_member(metadata, "managedFields", &managed))
-        return json_parse(text.data, text.len, ret, err);
-
-    const char *rest = managed.data + managed.len;
-    buffer_append(&trimmed, text.data, (size_t)(managed.data - text.data));
-    buffer_printf(&trimmed, "null");
-    buffer_append(&trimmed, rest, (size_t)(text.data + text.len - rest));
+    if (!json_trim(text, shape ? shape : all_but_managed_fields, &trimmed))
+        return error_set(err, -EINVAL, "invalid JSON: an object is cut short or garbled");
     return json_parse(trimmed.data, trimmed.len, ret, err);
+}
+
+int kube_object_parse(struct slice text, json_object **ret, struct error *err)
+{
+    return kube_object_parse_as(text, NULL, ret, err);
+}
+
+static struct kube_object *allocate(size_t size)
+{
+    struct arena first_block = {0};
+    struct kube_object *object = arena_alloc(&first_block, 1, size);
+
+    object->arena = first_block;
+    return object;
+}
+
+static void set_key(struct kube_object *object, const char *namespace, const char *name)
+{
+    CLEANUP(heap) char *key = kube_key(text_or(namespace, NULL), text_or(name, ""));
+
+    object->namespace = arena_strdup(&object->arena, text_or(namespace, NULL));
+    object->key = arena_strdup(&object->arena, key);
+    object->name = object->key + strlen(key) - strlen(text_or(name, ""));
+}
+
+struct kube_object *kube_object_peek(struct slice text)
+{
+    static const char *const keys[] = {"namespace", "name", "uid", "resourceVersion"};
+    struct kube_object *object = allocate(sizeof(*object));
+    const char *values[ARRAY_LEN(keys)] = {0};
+    struct json_member member = {0};
+    struct slice metadata;
+
+    bool has_metadata = json_scan_member(text, "metadata", &metadata);
+    while (has_metadata && json_scan_next_member(metadata, &member)) {
+        for (size_t i = 0; i < ARRAY_LEN(keys) && member.value.data[0] == '"'; i++) {
+            if (json_scan_equal(member.key, keys[i]))
+                values[i] =
+                    arena_strndup(&object->arena, member.value.data + 1, member.value.len - 2);
+        }
+    }
+    set_key(object, values[0], values[1]);
+    object->uid = text_or(values[2], "");
+    object->resource_version = values[3];
+    return object;
 }
 
 static void read_owner(json_object *metadata, struct kube_object *object)
@@ -36,17 +80,10 @@ static void read_owner(json_object *metadata, struct kube_object *object)
 struct kube_object *kube_object_new(json_object *json, size_t size)
 {
     json_object *metadata = jget(json, "metadata");
-    const char *name = text_or(jget_str(metadata, "name"), "");
-    struct arena first_block = {0};
-    struct kube_object *object = arena_alloc(&first_block, 1, size);
+    struct kube_object *object = allocate(size);
     struct arena *arena = &object->arena;
 
-    *arena = first_block;
-    object->namespace = arena_strdup(arena, text_or(jget_str(metadata, "namespace"), NULL));
-
-    CLEANUP(heap) char *key = kube_key(object->namespace, name);
-    object->key = arena_strdup(arena, key);
-    object->name = object->key + strlen(key) - strlen(name);
+    set_key(object, jget_str(metadata, "namespace"), jget_str(metadata, "name"));
     object->uid = arena_strdup(arena, text_or(jget_str(metadata, "uid"), ""));
     object->resource_version = arena_strdup(arena, jget_str(metadata, "resourceVersion"));
     object->generation = jget_int(metadata, "generation");
@@ -64,6 +101,11 @@ void kube_object_free(void *record)
 
     if (object)
         arena_cleanup(&object->arena);
+}
+
+void kube_object_cleanup(struct kube_object **object)
+{
+    kube_object_free(*object);
 }
 
 char *kube_key(const char *namespace, const char *name)

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/json.h"
-#include "base/json_scan.h"
+#include "base/json_trim.h"
 #include "kube/resource.h"
 
 /* The controller among an object's owners. All NULL if it has none. */
@@ -26,16 +26,31 @@ struct kube_object {
     struct kube_owner owner;
     bool deleting;
     uint32_t written_in_epoch; /* The cache's: not 0 while the watch has yet to show this. */
+    uint32_t listed_in_epoch;  /* The cache's: a list has shown this very version. */
 };
 
 /* Parses an object's text, skipping its managedFields. The caller owns `*ret`. */
 int kube_object_parse(struct slice text, json_object **ret, struct error *err);
+
+/* The same, with only what `shape` keeps, unless that is NULL. */
+int kube_object_parse_as(struct slice text, const struct json_shape *shape, json_object **ret,
+                         struct error *err);
+
+/* For a shape's "metadata": all that kube_object_new() reads. */
+#define KEEP_IDENTITY                                                                          \
+    KEEP("name"), KEEP("namespace"), KEEP("uid"), KEEP("resourceVersion"), KEEP("generation"), \
+        KEEP("creationTimestamp"), KEEP("deletionTimestamp"), KEEP("finalizers"),              \
+        KEEP("ownerReferences")
+
+/* Only the key, name, namespace, UID and resourceVersion, without parsing. The caller owns it. */
+struct kube_object *kube_object_peek(struct slice text);
 
 /* A zeroed record of `size` bytes that starts with the metadata of `json`. The caller owns it. */
 struct kube_object *kube_object_new(json_object *json, size_t size);
 
 /* Consumes a record, which may be NULL. */
 void kube_object_free(void *record);
+void kube_object_cleanup(struct kube_object **object);
 
 /* The caller owns the key. `namespace` may be NULL. */
 char *kube_key(const char *namespace, const char *name);

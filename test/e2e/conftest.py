@@ -4,8 +4,11 @@ import pytest
 
 from rig import cluster, install, tools
 from rig.layout import Rig
+from support import foreign
 from support.api import eventually
 from support.objects import VM, new_namespace
+from support.plugin import Plugin
+from support.volumes import LocalVolumes
 
 
 @pytest.fixture(scope="session")
@@ -15,11 +18,25 @@ def rig():
     cluster.up(rig)
     try:
         with cluster.inside(rig):
+            foreign.apply_crds()
             install.apply_manifests()
             install.wait_for_controller()
+            install.wait_for_agents(rig)
             yield rig
     finally:
         cluster.down(rig)
+
+
+@pytest.fixture
+def davit(api):
+    return Plugin(api.namespace)
+
+
+@pytest.fixture
+def volumes(rig, api):
+    volumes = LocalVolumes(rig, api)
+    yield volumes
+    volumes.remove()
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Booting, disks and networks, seen from inside real guests."""
+"""Booting, seen from inside real guests."""
 
 import json
 
@@ -6,7 +6,7 @@ import pytest
 
 from rig.images import PAUSE_IMAGE
 from support.api import uid
-from support.guests import DISK_IMAGE, console, fetch, guest
+from support.guests import DISK_IMAGE, console, guest
 from support.objects import VM
 
 
@@ -39,27 +39,6 @@ def test_the_guest_gets_its_cpus_and_its_seed(api):
     assert 'disk vda is "seed", read-only 1' in text
 
 
-@pytest.mark.parametrize("binding", ["bridge", "masquerade"])
-def test_guests_answer_on_the_pods_address_and_reach_each_other(api, binding):
-    apart = {"mode": "Required"}
-    probe = {"httpGet": {"port": 80}, "periodSeconds": 1}
-    api.create(guest("server", interface={binding: {}}, antiAffinity=apart, readinessProbe=probe))
-    api.wait_reason(VM, "server", "Running")
-    address = api.get("Pod", "vm-server-0")["status"]["podIP"]
-
-    assert api.get(VM, "server")["status"]["ip"] == address
-    assert fetch(address) == "hello from server"
-    expected = f"{address}/24" if binding == "bridge" else "10.0.2.2/30"
-    assert f"guest: address {expected}" in console(api, "server")
-
-    interface = {binding: {}, "mac": "52:54:00:ab:cd:ef"}
-    script = f"wget -q -O - http://{address}/"
-    api.create(guest("client", script=script, interface=interface, antiAffinity=apart))
-    text = console(api, "client")
-    assert "hello from server" in text
-    assert "MAC 52:54:00:ab:cd:ef" in text
-
-
 def test_no_container_is_privileged(api):
     api.create(guest("a", image=DISK_IMAGE, interface={}))
     console(api, "a")
@@ -71,8 +50,7 @@ def test_no_container_is_privileged(api):
 
 
 def test_a_vm_with_no_network_passes_baseline_pod_security(api):
-    level = {"pod-security.kubernetes.io/enforce": "baseline"}
-    api.patch("Namespace", api.namespace, {"metadata": {"labels": level}})
+    api.enforce_pod_security("baseline")
     api.create(guest("offline", image=DISK_IMAGE))
     api.create(guest("online", interface={}))
     console(api, "offline")

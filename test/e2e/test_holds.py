@@ -10,13 +10,11 @@ GPU = install.EMULATED_GPU
 
 
 def test_the_demo_runs(rig, capsys):
-    install.offer_gpus("node2", 0)
     try:
-        demo.tour()
+        demo.tour(rig)
     finally:
         for name in ("demo-rival.yaml", "demo.yaml"):
             run("kubectl", "delete", "--ignore-not-found", "-f", REPO / "manifests/examples" / name)
-        install.offer_gpus("node1", 0)
         eventually(lambda: not Api(rig, "default").list("Pod"))
 
     output = capsys.readouterr().out
@@ -24,8 +22,8 @@ def test_the_demo_runs(rig, capsys):
     assert "rival: WaitingForGPU" in output
 
 
-def test_no_rival_takes_a_held_gpu_in_ten_restarts(api):
-    install.offer_gpus("node2", 1)
+def test_no_rival_takes_a_held_gpu_in_ten_restarts(rig, api):
+    install.offer_gpus(rig, "node2")
     api.create(gpu_class("emulated", GPU))
     api.wait_status("GPUClass", "emulated", free=1)
     api.create(claim("mine", "emulated"))

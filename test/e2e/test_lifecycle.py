@@ -74,7 +74,9 @@ def test_a_failed_liveness_probe_is_a_failure(api):
 
 
 def test_a_gpu_with_no_address_is_explained(api):
-    install.offer_gpus("node1", 1, "nvidia.com/gpu")
+    """As with a plugin for containers, or with none after the kubelet has lost its checkpoint."""
+    amounts = {"nvidia.com/gpu": "1"}
+    api.patch_status("Node", "node1", {"capacity": amounts, "allocatable": amounts})
     api.create(guest("a", "Manual", instance=gpus(resourceName="nvidia.com/gpu")))
     api.power_on("a")
     message = api.wait_reason(VM, "a", "DeviceUnavailable")

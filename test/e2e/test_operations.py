@@ -1,5 +1,6 @@
 """What a platform team does: install, upgrade, rotate, drain and uninstall."""
 
+import re
 import ssl
 import threading
 from contextlib import contextmanager
@@ -9,9 +10,11 @@ import pytest
 from rig import install
 from rig.system import REPO, run
 from support.api import Api, ApiError, condition, eventually
-from support.guests import console, fetch, guest
+from support.guests import DISK_IMAGE, console, fetch, guest
 from support.objects import VM, gpu_class
+from support.plugin import Plugin
 
+VIRTINK = "virt.virtink.smartx.com"
 RELEASE = ("davit", "--namespace=davit-system", "--wait", "--timeout=10m")
 CHART = (REPO / "manifests/chart", "--create-namespace", "--set=emulation=true")
 
@@ -39,12 +42,14 @@ def helm_release(rig):
     run("kubectl", "delete", "-f", REPO / "manifests/install.yaml")
     assert not leftovers()
     helm("install", *RELEASE, *CHART)
+    install.wait_for_agents(rig)
     yield
     helm("uninstall", *RELEASE)
     assert not leftovers()
     run("kubectl", "delete", "namespace", "davit-system")
     install.apply_manifests()
     install.wait_for_controller()
+    install.wait_for_agents(rig)
 
 
 @contextmanager
@@ -114,7 +119,7 @@ def test_no_request_fails_through_an_upgrade_a_rotation_and_a_drain(api, system,
 
         move_leader_off(system, "node1")
         try:
-            run("kubectl", "drain", "node2", "--timeout=10m")
+            run("kubectl", "drain", "node2", "--ignore-daemonsets", "--timeout=10m")
             install.wait_for_controller()
         finally:
             run("kubectl", "uncordon", "node2")
@@ -128,6 +133,28 @@ def test_no_request_fails_through_an_upgrade_a_rotation_and_a_drain(api, system,
     helm("install", *RELEASE, *CHART)
     api.set_policy("a", "Halted")
     api.wait_status(VM, "a", phase="Succeeded")
+
+
+def test_virtinks_manifests_run_unchanged(rig, api, helm_release):
+    helm("upgrade", *RELEASE, *CHART, f"--set=vmApiGroup={VIRTINK}")
+    text = (REPO / "manifests/examples/virtink/ubuntu.yaml").read_text()
+    text = text.replace("registry.example.com/disks/ubuntu:22.04", DISK_IMAGE)
+    kubectl = ("kubectl", "--namespace", api.namespace)
+    davit = Plugin(api.namespace)
+    try:
+        run(*kubectl, "apply", "-f", "-", stdin=text)
+        launcher = eventually(lambda: api.get("Pod", "vm-ubuntu-0"))["spec"]["containers"][0]
+        assert launcher["resources"]["limits"]["nvidia.com/XXXX"] == "1"
+        eventually(lambda: "nvidia.com/XXXX" in davit("why", "ubuntu").partition("Cause")[2])
+
+        run(*kubectl, "apply", "-f", "-", stdin=re.sub(r" +gpus:\n.*\n.*\n", "", text))
+        davit("start", "ubuntu")
+        logs = (*kubectl, "logs", "--selector=virtink.io/vm.name=ubuntu", "--tail=-1")
+        eventually(lambda: "guest: ready" in run(*logs))
+        assert 'disk vdb is "cloud-init"' in run(*logs)
+        assert davit("stop", "ubuntu") == "virtualmachine/ubuntu stopped\n"
+    finally:
+        run("kubectl", "delete", "crd", f"virtualmachines.{VIRTINK}")
 
 
 def test_the_budget_refuses_the_second_eviction(system):

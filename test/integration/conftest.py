@@ -7,7 +7,7 @@ import pytest
 from rig import cluster, install, tools
 from rig.layout import Rig
 from rig.system import run
-from support import webhooks
+from support import foreign, webhooks
 from support.api import Api, eventually
 from support.controllers import Controllers
 from support.kubelet import Kubelets
@@ -21,8 +21,10 @@ def rig():
     cluster.up(rig)
     try:
         with cluster.inside(rig):
+            foreign.apply_crds()
             install.apply_manifests()
             run("kubectl", "scale", *install.CONTROLLER, "--replicas=0")
+            run("kubectl", "delete", *install.AGENTS)
             webhooks.route_here(rig)
             webhooks.unregister()
             wait_for_garbage_collector(rig)

@@ -44,7 +44,8 @@ static void on_signal(uv_signal_t *handle, int number)
 int main(int argc, char **argv)
 {
     static const struct kube_resource resource = {"v1", "ConfigMap", "configmaps"};
-    static const struct kube_cache_type type = {sizeof(struct config_map), decode, {0}, on_change};
+    static const struct kube_cache_type type = {
+        sizeof(struct config_map), decode, {0}, on_change, NULL};
     const struct kube_environment environment = kube_environment_read(NULL);
     const struct kube_client_options options = {.user_agent = "informer-driver"};
     CLEANUP(kube_config) struct kube_config config = {0};

@@ -49,7 +49,29 @@ CASES = [
     ("resources.limits.memory=1Gi", "Deployment", '"limits": {"memory": "1Gi"}'),
     ("nodeSelector.pool=infra", "Deployment", '"nodeSelector": {"pool": "infra"}'),
     ("tolerations[0].key=infra", "Deployment", '"tolerations": [{"key": "infra"}]'),
+    ("vmApiGroup=virt.virtink.smartx.com", "Deployment", "--vm-api-group=virt.virtink"),
+    ("vmApiGroup=virt.virtink.smartx.com", "CustomResourceDefinition", "virt.virtink"),
+    ("node.image.repository=example.com/n", "DaemonSet", "example.com/n:0."),
+    ("node.image.tag=next", "DaemonSet", "davit-node:next"),
+    ("node.namespace=kube-system", "DaemonSet", '"namespace": "kube-system"'),
+    ("node.providers[0].type=usb,node.providers[0].resources[0].name=a/b", "ConfigMap", "usb"),
+    ("node.kubeletDir=/k", "DaemonSet", '"/k/device-plugins"'),
+    ("node.cdiDir=/etc/cdi", "DaemonSet", '"/etc/cdi"'),
+    ("node.nodeSelector.pool=gpu", "DaemonSet", '"pool": "gpu"'),
+    ("node.tolerations[0].key=gpu", "DaemonSet", '"tolerations": [{"key": "gpu"}]'),
+    ("node.resources.limits.memory=1Gi", "DaemonSet", '"limits": {"memory": "1Gi"}'),
     ("createNamespace=true", "Namespace", "restricted"),
+]
+
+# The same, with text that it has only by default.
+DROPPED = [
+    ("gpu.enabled=false", "ClusterRole", '"nodes'),
+    ("gpu.enabled=false", "ValidatingWebhookConfiguration", "gpucla"),
+    ("gpu.enabled=false", "MutatingWebhookConfiguration", "mutate-pod"),
+    ("gpu.enabled=false", "ValidatingAdmissionPolicy", "davit-slots"),
+    ("certManager.enabled=true", "ClusterRole", "validatingwebhookconfigurations"),
+    ("certManager.enabled=true", "Role", "secrets"),
+    ("node.enabled=false", "DaemonSet", "davit-node"),
 ]
 
 
@@ -84,7 +106,11 @@ def test_a_value_has_its_effect(defaults, values, kind, expected):
 
 def leaves(values, prefix=""):
     for name, value in values.items():
-        if isinstance(value, dict) and value and name not in ("resources", "labels"):
+        if (
+            isinstance(value, dict)
+            and value
+            and name not in ("resources", "labels", "nodeSelector")
+        ):
             yield from leaves(value, f"{prefix}{name}.")
         else:
             yield prefix + name
@@ -92,7 +118,7 @@ def leaves(values, prefix=""):
 
 def test_every_value_has_a_case():
     for name in leaves(yaml.safe_load((CHART / "values.yaml").read_text())):
-        assert any(name in values for values, _, _ in CASES), name
+        assert any(name in values for values, _, _ in CASES + DROPPED), name
 
 
 @pytest.mark.parametrize("values", ["replica=3", "replicas=-1", "gpu.rawResourceNames=never"])
@@ -101,17 +127,7 @@ def test_the_schema_refuses_a_bad_value(rig, values):
         render(values)
 
 
-@pytest.mark.parametrize(
-    ("values", "kind", "dropped"),
-    [
-        ("gpu.enabled=false", "ClusterRole", '"nodes'),
-        ("gpu.enabled=false", "ValidatingWebhookConfiguration", "gpucla"),
-        ("gpu.enabled=false", "MutatingWebhookConfiguration", "mutate-pod"),
-        ("gpu.enabled=false", "ValidatingAdmissionPolicy", "davit-slots"),
-        ("certManager.enabled=true", "ClusterRole", "validatingwebhookconfigurations"),
-        ("certManager.enabled=true", "Role", "secrets"),
-    ],
-)
+@pytest.mark.parametrize(("values", "kind", "dropped"), DROPPED)
 def test_what_is_off_is_dropped(defaults, values, kind, dropped):
     assert dropped in text_of(defaults, kind)
     assert dropped not in text_of(render(values), kind)

@@ -4,14 +4,23 @@ import pytest
 
 from rig.control_plane import CONTROLLER_USER
 from support.api import eventually
-from support.objects import TOTAL, VM, claim, gpu_class, gpus, pod, set_quota, vm
+from support.objects import (
+    TOTAL,
+    VM,
+    claim,
+    gpu_class,
+    gpus,
+    local_volume,
+    on_node,
+    on_volume,
+    pod,
+    set_quota,
+    vm,
+    volume_claim,
+)
 
 GPU = "nvidia.com/TEST"
 SLOT = "gpuclass.davit.dev/test"
-
-
-def only(node):
-    return {"kubernetes.io/hostname": node}
 
 
 def all_of(*claims):
@@ -44,7 +53,7 @@ class Pool:
 
     def bind(self, name, node=None, **spec):
         """Returns its node. The claim is free to leave it."""
-        self.api.create(claim(name, "test", nodeSelector=node and only(node), **spec))
+        self.api.create(claim(name, "test", nodeSelector=node and on_node(node), **spec))
         status = self.wait(name, phase="Bound")
         self.api.patch("GPUClaim", name, {"spec": {"nodeSelector": None}})
         return status["nodeName"]
@@ -139,8 +148,8 @@ def test_under_stay_drained_claims_wait_for_their_node(api, kubelets, pool):
     pool.open({"a": 2, "b": 4}, onCordon="Stay")
     for name in ("x", "y"):
         pool.bind(name, "a")
-    pool.queue("rival", nodeSelector=only("a"))
-    api.create(vm("rival", instance=gpus(className="test"), nodeSelector=only("a")))
+    pool.queue("rival", nodeSelector=on_node("a"))
+    api.create(vm("rival", instance=gpus(className="test"), nodeSelector=on_node("a")))
     api.wait_reason(VM, "rival", "WaitingForGPU")
 
     kubelets.drain("a")
@@ -257,7 +266,7 @@ def test_claims_are_gathered_once_there_is_room(api, kubelets, pool):
 def test_a_claim_follows_a_selector_and_leaves_a_cordon(api, kubelets, pool):
     pool.open({"a": 1, "b": 1})
     pool.bind("mine", "a")
-    api.create(vm("v", "Once", gpus(claimName="mine"), nodeSelector=only("b")))
+    api.create(vm("v", "Once", gpus(claimName="mine"), nodeSelector=on_node("b")))
     assert kubelets.boot("v")["spec"]["nodeName"] == "b"
     kubelets.end("v", "GuestShutdown")
 
@@ -280,7 +289,7 @@ def test_a_move_that_the_budget_refuses_keeps_the_hold_and_says_so(api, kubelets
     pool.open({"a": 1, "b": 1})
     set_quota(api, {f"requests.{SLOT}": "1"})
     pool.bind("mine", "a")
-    api.create(vm("v", instance=gpus(claimName="mine"), nodeSelector=only("b")))
+    api.create(vm("v", instance=gpus(claimName="mine"), nodeSelector=on_node("b")))
     eventually(lambda: "exceeded quota" in api.wait_reason(VM, "v", "ClaimOnWrongNode"))
     pool.wait("mine", phase="Bound", nodeName="a")
 
@@ -323,3 +332,16 @@ def test_a_limit_range_slips_no_gpu_into_a_vm(api, kubelets, pool):
     spec = kubelets.boot("v")["spec"]
     containers = spec["initContainers"] + spec["containers"]
     assert [item["resources"]["limits"][GPU] for item in containers] == ["0", "0", "0"]
+
+
+def test_a_claim_follows_its_vms_volume(api, pool, kubelets):
+    pool.open({"one": 1, "two": 1})
+    pool.bind("mine", "one")
+    api.create(local_volume(api.namespace, "data", "two"))
+    api.create(volume_claim("data"))
+    api.wait_status("PersistentVolumeClaim", "data", phase="Bound")
+
+    instance = {**all_of("mine"), "disks": [{"name": "data"}]}
+    api.create(vm("a", instance=instance, volumes=[{"name": "data", **on_volume("data")}]))
+    pool.wait("mine", nodeName="two")
+    assert kubelets.wait_scheduled("a")["spec"]["nodeName"] == "two"

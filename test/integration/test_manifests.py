@@ -5,7 +5,7 @@ import yaml
 
 from rig.system import REPO, run
 from support.api import ApiError
-from support.objects import claim, gpu_class, gpus, vm
+from support.objects import claim, gpu_class, gpus, local_volume, vm
 
 DISK = {"name": "a", "containerDisk": {"image": "x"}}
 
@@ -33,7 +33,7 @@ DISK = {"name": "a", "containerDisk": {"image": "x"}}
         (vm("a", resources={"limits": {"gpuclass.davit.dev/c": 1}}), "are reserved"),
         (vm("a", priorityClassName="davit-holder"), "are reserved"),
         (vm("a", livenessProbe={"exec": {}}), 'unknown field "spec.livenessProbe.exec"'),
-        (vm("a", instance={"fileSystems": []}), 'unknown field "spec.instance.fileSystems"'),
+        (vm("a", instance={"tpm": {}}), 'unknown field "spec.instance.tpm"'),
         (gpu_class("c" * 64, "a.com/b"), "at most 63 characters"),
         (gpu_class("c", "cpu"), "spec.resourceName"),
         (claim("c", "k", count=0), "spec.count"),
@@ -80,6 +80,8 @@ def test_every_field_is_described(path):
 def test_examples_are_accepted_and_become_pods(api, controller, kubelets):
     kubelets.add_node("one", {"davit.dev/emulated-gpu": "2", "nvidia.com/GH100_H100": "2"})
     run("kubectl", "apply", "--namespace", api.namespace, "-f", REPO / "manifests/examples")
-    assert api.names("VirtualMachine") == ["demo", "rival", "trainer"]
+    assert api.names("VirtualMachine") == ["demo", "rival", "trainer", "workstation"]
+    api.create(local_volume(api.namespace, "workstation", "one", size="20Gi"))
+    api.power_on("workstation")
     for name in api.names("VirtualMachine"):
         kubelets.wait_scheduled(name)

@@ -1,6 +1,7 @@
 """Gives the rig, and each node in it, a cgroup tree of its own, under version 1 or 2."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from .system import RigError, run
@@ -77,3 +78,14 @@ def remove(folders: list[Path]) -> bool:
     except OSError:
         return False
     return True
+
+
+def members() -> set[int]:
+    """The processes anywhere below the root that `mount_own_root` gave the caller."""
+    found: set[int] = set()
+    for folder, _, _ in os.walk(ROOT if is_version_2() else mount_point("pids")):
+        with suppress(FileNotFoundError):
+            found.update(map(int, Path(folder, "cgroup.procs").read_text().split()))
+
+    # One that this PID namespace cannot see is listed as 0.
+    return found - {0}

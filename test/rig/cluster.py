@@ -39,7 +39,7 @@ def start_hub(rig: Rig) -> "subprocess.Popen[bytes]":
         "PYTHONPATH": str(REPO / "test"),
     }
     keeper = ["unshare", *NAMESPACES, "--fork", "--kill-child"]
-    hub = [sys.executable, "-B", "-m", "rig.hub", rig.name, str(rig.node_count)]
+    hub = [sys.executable, "-B", "-m", "rig.hub", rig.name, str(rig.node_count), str(rig.bare)]
 
     with (rig.logs / "hub.log").open("wb") as log:
         process = subprocess.Popen(

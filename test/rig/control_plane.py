@@ -1,9 +1,11 @@
 """Starts etcd, the API server, the controller manager and the scheduler."""
 
 import json
+import subprocess
 
+from . import remote
 from .layout import HUB_ADDRESS, SERVICE_RANGE, Rig
-from .system import start, succeeds, wait_for
+from .system import run, start, succeeds, wait_for
 
 ETCD_URL = "http://127.0.0.1:2379"
 CONTROLLER_USER = "system:serviceaccount:davit-system:davit-controller"
@@ -13,13 +15,14 @@ AUDIT_POLICY = {
     "apiVersion": "audit.k8s.io/v1",
     "kind": "Policy",
     "omitStages": ["RequestReceived"],
-    "rules": [{"level": "Metadata", "users": [CONTROLLER_USER]}],
+    "rules": [
+        {"level": "Request", "users": [CONTROLLER_USER], "verbs": ["delete"]},
+        {"level": "Metadata", "users": [CONTROLLER_USER]},
+    ],
 }
 
 
-def start_api_server(rig: Rig) -> None:
-    policy = rig.state / "audit-policy.json"
-    policy.write_text(json.dumps(AUDIT_POLICY))
+def start_etcd(rig: Rig) -> None:
     start(
         rig.logs / "etcd.log",
         "etcd",
@@ -28,7 +31,13 @@ def start_api_server(rig: Rig) -> None:
         f"--advertise-client-urls={ETCD_URL}",
         "--listen-peer-urls=http://127.0.0.1:2380",
     )
-    start(
+
+
+def start_api_server(rig: Rig) -> "subprocess.Popen[bytes]":
+    policy = rig.state / "audit-policy.json"
+    policy.write_text(json.dumps(AUDIT_POLICY))
+    audit = [f"--audit-policy-file={policy}", f"--audit-log-path={rig.logs / 'audit.log'}"]
+    return start(
         rig.logs / "kube-apiserver.log",
         "kube-apiserver",
         f"--etcd-servers={ETCD_URL}",
@@ -46,10 +55,39 @@ def start_api_server(rig: Rig) -> None:
         f"--kubelet-client-certificate={rig.certificate('admin')}",
         f"--kubelet-client-key={rig.key('admin')}",
         f"--kubelet-certificate-authority={rig.ca}",
-        f"--audit-policy-file={policy}",
-        f"--audit-log-path={rig.logs / 'audit.log'}",
+        *([] if rig.bare else audit),
     )
+
+
+def wait_for_api_server() -> None:
     wait_for("the API server", lambda: succeeds("kubectl", "get", "--raw=/readyz"), 600)
+
+
+class ApiServer:
+    """It lives in the hub, where `remote.call` reaches it."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig
+        start_etcd(rig)
+        self.process = start_api_server(rig)
+        wait_for_api_server()
+
+    def restart(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self.process = start_api_server(self.rig)
+
+
+def restart_api_server(rig: Rig) -> None:
+    """Its watch caches start afresh, so every client has to list again."""
+    remote.call(rig, "hub", "restart")
+    wait_for_api_server()
+
+
+def compact(revision: str) -> None:
+    """Makes etcd forget its history."""
+    request = json.dumps({"revision": revision, "physical": True})
+    run("curl", "--fail", "--noproxy", "*", "--data", request, f"{ETCD_URL}/v3/kv/compaction")
 
 
 def start_client(rig: Rig, program: str, *flags: str) -> None:

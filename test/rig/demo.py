@@ -66,12 +66,12 @@ def show_gpus(held: int, waiting: int) -> None:
     show("get", "gpuclasses,gpuclaims,vm")
 
 
-def tour() -> None:
+def tour(rig: Rig) -> None:
     heading("Installing Davit from crds/ and manifests/install.yaml, with --emulation")
     install.apply_manifests()
     install.wait_for_controller()
-    install.offer_gpus(RIG.nodes[0].name, 1)
-    show("get", "pods", "--namespace=davit-system")
+    install.offer_gpus(rig, "node1")
+    show("get", "pods", "--all-namespaces")
 
     heading("The cluster has one emulated GPU. Claiming it, and starting a VM on the claim")
     show("apply", "-f", "manifests/examples/demo.yaml")
@@ -98,7 +98,7 @@ def main() -> None:
     heading("Building images and starting a two-node cluster")
     cluster.up(RIG)
     with cluster.inside(RIG):
-        tour()
+        tour(RIG)
 
     heading("The cluster is still up")
     print("    sudo test/rig/rig kubectl get davit     use kubectl on it")

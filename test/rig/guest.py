@@ -1,12 +1,18 @@
 """Builds a small Linux guest: Debian's kernel, and BusyBox in an initrd."""
 
+import functools
 import shutil
 from pathlib import Path
 
-from .system import run
+from .system import BUILD, run
 from .tools import unpack_package
 
-MODULES = ("virtio_pci", "virtio_blk", "virtio_net", "isofs", "button", "evdev", "pvpanic-pci")
+# guest-init loads the first line. A test's script loads what else it needs.
+MODULES = """
+    virtio_pci virtio_blk virtio_net isofs button evdev pvpanic-pci
+    ahci sd_mod sr_mod e1000e virtio-rng virtiofs ext4 crc32c_generic xhci-pci
+    9p 9pnet_virtio vfio_iommu_type1 vfio-pci kvm-amd snd-hda-intel tun vhost_net
+""".split()
 BOOT_MENU = "DEFAULT linux\nLABEL linux\nKERNEL vmlinux\nAPPEND initrd=initrd console=ttyS0 quiet\n"
 
 
@@ -17,15 +23,16 @@ def add_modules(kernel_tree: Path, root: Path) -> None:
     steps = run("modprobe", *location, "--all", "--show-depends", *MODULES).splitlines()
     files = dict.fromkeys(Path(step.split()[1]) for step in steps if step.startswith("insmod"))
 
-    # The numbers keep the order in which they must be loaded.
-    (root / "modules").mkdir()
-    for number, file in enumerate(files):
-        shutil.copy(file, root / "modules" / f"{number:02}-{file.name}")
+    for file in files:
+        target = root / file.relative_to(kernel_tree)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(file, target)
+    run("depmod", "--basedir", root, version)
 
 
 def build_kernel(folder: Path) -> None:
     """Writes `vmlinux` and `initrd`."""
-    kernel_tree = unpack_package("linux-image-cloud-amd64")
+    kernel_tree = unpack_package("linux-image-amd64")
     shutil.copy(next(kernel_tree.glob("boot/vmlinuz-*")), folder / "vmlinux")
 
     root = folder / "root"
@@ -46,3 +53,21 @@ def build_disks(folder: Path) -> None:
     run("mcopy", "-i", disk, "vmlinux", "initrd", "syslinux.cfg", "::", cwd=folder)
     run("syslinux", "--install", disk)
     run("qemu-img", "convert", "-f", "raw", "-O", "qcow2", disk, folder / "disk.qcow2")
+
+
+@functools.cache
+def build() -> Path:
+    """Returns the folder with all of the above."""
+    folder = BUILD / "guest"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    build_kernel(folder)
+    build_disks(folder)
+    return folder
+
+
+def write_seed(script: str, target: Path) -> None:
+    """A disk from which the guest runs `script` as it boots."""
+    source = target.with_name("user-data")
+    source.write_text(f"#!/bin/sh\n{script}\n")
+    run("genisoimage", "-quiet", "-volid", "cidata", "-rock", "-output", target, source)

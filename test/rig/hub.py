@@ -2,9 +2,10 @@
 
 import os
 import sys
+import threading
 from pathlib import Path
 
-from . import cgroups, control_plane
+from . import cgroups, control_plane, remote
 from .layout import HUB_ADDRESS, SERVICE_RANGE, Node, Rig
 from .namespaces import NEW_CGROUP, unshare
 from .system import REPO, run, start, succeeds, wait_for
@@ -73,14 +74,18 @@ def main(rig: Rig) -> None:
     run("hostname", "hub")
     create_network()
 
-    control_plane.start_api_server(rig)
-    control_plane.start_controllers(rig)
+    api_server = control_plane.ApiServer(rig)
+    if not rig.bare:
+        control_plane.start_controllers(rig)
     for node in rig.nodes:
         start_node(rig, node)
     if rig.nodes:
         run("ip", "route", "add", SERVICE_RANGE, "via", rig.nodes[0].address)
 
-    wait_until_usable(rig)
+    if not rig.bare:
+        wait_until_usable(rig)
+    (rig.state / "hub").mkdir()
+    threading.Thread(target=remote.serve, args=(rig, "hub", api_server)).start()
     (rig.state / "ready").touch()
 
     # PID 1 inherits every orphan.
@@ -89,4 +94,4 @@ def main(rig: Rig) -> None:
 
 
 if __name__ == "__main__":
-    main(Rig(sys.argv[1], int(sys.argv[2])))
+    main(Rig(sys.argv[1], int(sys.argv[2]), sys.argv[3] == "True"))

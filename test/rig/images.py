@@ -50,17 +50,15 @@ def image(reference: str, *entrypoint: str) -> Iterator[Path]:
 
 def build_davit() -> None:
     version = run(BUILD / "davit-controller", "--version").strip()
-    for name in ("controller", "launcher"):
+    for name in ("controller", "launcher", "node"):
         with image(f"localhost/davit-{name}:{version}", f"/usr/bin/davit-{name}") as root:
             run(REPO / "manifests/images/collect.sh", name, BUILD, root)
     with image(PAUSE_IMAGE, "/davit-shim", "sleep") as root:
         shutil.copy(BUILD / "davit-shim", root)
+        shutil.copy("/bin/busybox", root)
 
 
 def build_guests(folder: Path) -> None:
-    guest.build_kernel(folder)
-    guest.build_disks(folder)
-
     with image("localhost/davit-test-kernel:1") as root:
         shutil.copy(folder / "vmlinux", root)
         shutil.copy(folder / "initrd", root)
@@ -68,6 +66,9 @@ def build_guests(folder: Path) -> None:
     # Virtink's layout.
     with image("localhost/davit-test-disk:1") as root:
         shutil.copy(folder / "disk.raw", root / "disk")
+
+    with image("localhost/davit-test-rootfs:1") as root:
+        shutil.copytree(folder / "root", root / "rootfs")
 
     # KubeVirt's layout.
     with image("localhost/davit-test-disk-folder:1") as root:
@@ -81,5 +82,4 @@ def build_all() -> None:
     shutil.rmtree(IMAGES, ignore_errors=True)
     IMAGES.mkdir()
     build_davit()
-    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
-        build_guests(Path(folder))
+    build_guests(guest.build())

@@ -2,10 +2,12 @@
 
 import json
 
+from .layout import Rig
 from .system import REPO, run, succeeds, wait_for
 
 EMULATED_GPU = "davit.dev/emulated-gpu"
 CONTROLLER = ("--namespace=davit-system", "deployment/davit-controller")
+AGENTS = ("--namespace=davit-node", "daemonset/davit-node")
 PROBE_VM = {
     "apiVersion": "davit.dev/v1alpha1",
     "kind": "VirtualMachine",
@@ -37,8 +39,34 @@ def wait_for_controller() -> None:
     wait_for("the webhooks", admits)
 
 
-def offer_gpus(node: str, count: int, resource: str = EMULATED_GPU) -> None:
-    """An emulated GPU is only a number, so it needs no device plugin."""
-    amounts = {resource: str(count)}
-    patch = json.dumps({"status": {"capacity": amounts, "allocatable": amounts}})
-    run("kubectl", "patch", "node", node, "--subresource=status", "--type=merge", "--patch", patch)
+def allocatable(node: str, resource: str) -> int:
+    status = json.loads(run("kubectl", "get", "node", node, "--output=json"))["status"]
+    return int(status["allocatable"].get(resource, "0").replace("k", "000"))
+
+
+def wait_for_amount(node: str, resource: str, count: int) -> None:
+    wait_for(f"{count} of {resource} on {node}", lambda: allocatable(node, resource) == count)
+
+
+def wait_for_agents(rig: Rig) -> None:
+    run("kubectl", "rollout", "status", *AGENTS, "--timeout=10m")
+    for node in rig.nodes:
+        wait_for_amount(node.name, "davit.dev/tun", 1000)
+
+
+def configure_agents(rig: Rig, *providers: object) -> None:
+    """What a change of the chart's `node.providers` does, on all nodes at once."""
+    config = json.dumps({"providers": providers})
+    patch = json.dumps({"data": {"config.yaml": config}})
+    if "no change" in run("kubectl", "patch", AGENTS[0], "configmap/davit-node", "--patch", patch):
+        return
+    run("kubectl", "delete", AGENTS[0], "pods", "--all")
+    wait_for_agents(rig)
+
+
+def offer_gpus(rig: Rig, *nodes: str) -> None:
+    """Each of `nodes` gets one emulated GPU, and the others none."""
+    resource = {"name": EMULATED_GPU, "count": 1 if nodes else 0, "nodes": nodes}
+    configure_agents(rig, {"type": "emulated", "resources": [resource]})
+    for node in rig.nodes:
+        wait_for_amount(node.name, EMULATED_GPU, nodes.count(node.name))

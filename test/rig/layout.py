@@ -10,6 +10,8 @@ API_PORT = 6443
 API_URL = f"https://{HUB_ADDRESS}:{API_PORT}"
 SERVICE_RANGE = "10.96.0.0/16"
 API_SERVICE_ADDRESS = "10.96.0.1"
+DNS_ADDRESS = "10.96.0.10"  # Pods are told of it; nothing answers there.
+POD_MTU = 1400
 POD_RANGE = "10.244.0.0/16"
 
 
@@ -34,6 +36,7 @@ class Node:
 class Rig:
     name: str
     node_count: int = 2
+    bare: bool = False  # Only etcd and the API server, with no audit log.
 
     @property
     def nodes(self) -> list[Node]:

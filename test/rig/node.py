@@ -1,13 +1,17 @@
 """One node: containerd, the kubelet and kube-proxy, in namespaces of their own."""
 
 import json
+import os
 import resource
+import signal
+import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
-from . import cgroups
+from . import cgroups, remote
 from .images import PAUSE_IMAGE
-from .layout import POD_RANGE, SERVICE_RANGE, Node, Rig
+from .layout import DNS_ADDRESS, POD_MTU, POD_RANGE, SERVICE_RANGE, Node, Rig
 from .namespaces import NEW_CGROUP, NEW_HOSTNAME, NEW_MOUNTS, enter, unshare
 from .system import IMAGES, run, start, succeeds, wait_for
 
@@ -30,6 +34,9 @@ conf_dir = "/run/cni.d"
 def mount_private_folders(rig: Rig, node: Node) -> None:
     """Every program can then keep its default paths."""
     run("mount", "-t", "tmpfs", "run", "/run")
+
+    # A place under /dev where tests can make up device nodes for this node alone.
+    run("mount", "-t", "tmpfs", "shm", "/dev/shm")
     for name in ("lib", "log"):
         folder = rig.state / node.name / name
         folder.mkdir(parents=True)
@@ -51,6 +58,7 @@ def configure_network(rig: Rig, node: Node) -> None:
         "type": "bridge",
         "isDefaultGateway": True,
         "hairpinMode": True,
+        "mtu": POD_MTU,
         "ipam": {"type": "host-local", "subnet": node.pod_range},
     }
     Path("/run/cni.d").mkdir()
@@ -63,11 +71,14 @@ def start_containerd(rig: Rig, node: Node) -> None:
     Path("/run/containerd.toml").write_text(CONTAINERD_CONFIG)
     start(rig.logs / f"{node.name}-containerd.log", "containerd", "--config=/run/containerd.toml")
     wait_for("containerd", lambda: succeeds("ctr", "version"))
+
+
+def import_images() -> None:
     for archive in sorted(IMAGES.glob("*.tar")):
         run("ctr", "--namespace=k8s.io", "images", "import", archive)
 
 
-def start_kubelet(rig: Rig, node: Node) -> None:
+def start_kubelet(rig: Rig, node: Node, settings: dict[str, object]) -> "subprocess.Popen[bytes]":
     config = {
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
@@ -81,13 +92,22 @@ def start_kubelet(rig: Rig, node: Node) -> None:
         "oomScoreAdj": 0,
         "maxOpenFiles": resource.getrlimit(resource.RLIMIT_NOFILE)[1],
         "resolvConf": "",
+        "clusterDNS": [DNS_ADDRESS],
+        "clusterDomain": "cluster.local",
         "volumePluginDir": "/run/flex",
         # However full the machine's disk is: a collected image could not be pulled again.
         "evictionHard": {"memory.available": "100Mi"},
         "imageGCHighThresholdPercent": 100,
+        # So that tests wait less.
+        "nodeStatusUpdateFrequency": "2s",
+        "evictionPressureTransitionPeriod": "1s",
+        **settings,
     }
     Path("/run/kubelet.json").write_text(json.dumps(config))
-    start(
+
+    # It would refuse to start with another policy's state.
+    Path("/var/lib/kubelet/cpu_manager_state").unlink(missing_ok=True)
+    return start(
         rig.logs / f"{node.name}-kubelet.log",
         "kubelet",
         "--config=/run/kubelet.json",
@@ -118,15 +138,52 @@ def enter_namespaces(node: Node) -> None:
     run("mount", "--make-rprivate", "/")
 
 
+class Machine:
+    """What tests can do to a node, through `remote.call`."""
+
+    def __init__(self, rig: Rig, node: Node) -> None:
+        self.rig = rig
+        self.node = node
+        start_containerd(rig, node)
+        import_images()
+        self.kubelet = start_kubelet(rig, node, {})
+        start_proxy(rig, node)
+
+    def run(self, *command: str) -> str:
+        return run(*command)
+
+    def stop_kubelet(self) -> None:
+        self.kubelet.terminate()
+        self.kubelet.wait()
+
+    def restart_kubelet(self, **settings: object) -> None:
+        self.stop_kubelet()
+        self.kubelet = start_kubelet(self.rig, self.node, settings)
+
+    def reboot(self) -> None:
+        """Every process dies and the daemons return; mounts and links stay."""
+        wait_for("the node's processes to end", lambda: not kill_descendants())
+        start_containerd(self.rig, self.node)
+        self.restart_kubelet()
+        start_proxy(self.rig, self.node)
+
+
+def kill_descendants() -> bool:
+    """False if none was left. All that this node has started is in its cgroup, and nothing else."""
+    others = cgroups.members() - {os.getpid()}
+    for pid in others:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    return bool(others)
+
+
 def main(rig: Rig, node: Node) -> None:
     enter_namespaces(node)
     cgroups.mount_own_root()
     mount_private_folders(rig, node)
     run("hostname", node.name)
     configure_network(rig, node)
-    start_containerd(rig, node)
-    start_kubelet(rig, node)
-    start_proxy(rig, node)
+    remote.serve(rig, node.name, Machine(rig, node))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ TOOLS = CACHE / "bin"
 IMAGES = BUILD / "images"
 RIGS = BUILD / "rigs"
 LOGS = BUILD / "logs"
-SEARCH_PATH = f"{TOOLS}:/usr/sbin:/usr/bin:/sbin:/bin"
+SEARCH_PATH = f"{TOOLS}:{BUILD}:/usr/sbin:/usr/bin:/sbin:/bin"
 
 Argument = str | Path
 T = TypeVar("T")

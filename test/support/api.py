@@ -13,13 +13,21 @@ DAVIT = "apis/davit.dev/v1alpha1"
 # kind: (prefix, plural, namespaced)
 KINDS = {
     "ConfigMap": ("api/v1", "configmaps", True),
+    "DataVolume": ("apis/cdi.kubevirt.io/v1beta1", "datavolumes", True),
     "Event": ("api/v1", "events", True),
     "GPUClaim": (DAVIT, "gpuclaims", True),
     "GPUClass": (DAVIT, "gpuclasses", False),
     "Lease": ("apis/coordination.k8s.io/v1", "leases", True),
     "LimitRange": ("api/v1", "limitranges", True),
     "Namespace": ("api/v1", "namespaces", False),
+    "NetworkAttachmentDefinition": (
+        "apis/k8s.cni.cncf.io/v1",
+        "network-attachment-definitions",
+        True,
+    ),
     "Node": ("api/v1", "nodes", False),
+    "PersistentVolume": ("api/v1", "persistentvolumes", False),
+    "PersistentVolumeClaim": ("api/v1", "persistentvolumeclaims", True),
     "Pod": ("api/v1", "pods", True),
     "ResourceQuota": ("api/v1", "resourcequotas", True),
     "Secret": ("api/v1", "secrets", True),
@@ -35,7 +43,7 @@ class ApiError(AssertionError):
         self.status = status
 
 
-def eventually(check, seconds=120):
+def eventually(check, seconds=120, pause=0.05):
     """Repeats `check` until it returns something true. The limit only catches a hang."""
     deadline = time.monotonic() + seconds
     while True:
@@ -48,7 +56,7 @@ def eventually(check, seconds=120):
         except (AssertionError, KeyError):
             if time.monotonic() > deadline:
                 raise
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def condition(item, kind):
@@ -151,6 +159,10 @@ class Api:
         events = self.list("Event", fieldSelector=f"involvedObject.name={name}")
         return [event["reason"] for event in events]
 
+    def enforce_pod_security(self, level):
+        labels = {"pod-security.kubernetes.io/enforce": level}
+        self.patch("Namespace", self.namespace, {"metadata": {"labels": labels}})
+
     def evict(self, pod):
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
         self.request("POST", self.path("Pod", pod, "eviction"), eviction)
@@ -158,5 +170,8 @@ class Api:
     def set_policy(self, vm, policy):
         self.patch("VirtualMachine", vm, {"spec": {"runPolicy": policy}})
 
+    def power(self, vm, action):
+        self.patch_status("VirtualMachine", vm, {"powerAction": action})
+
     def power_on(self, vm):
-        self.patch_status("VirtualMachine", vm, {"powerAction": "PowerOn"})
+        self.power(vm, "PowerOn")

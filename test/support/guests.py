@@ -1,5 +1,6 @@
 """The test guest, seen from outside."""
 
+import socket
 import urllib.request
 
 from .api import eventually
@@ -43,6 +44,32 @@ def console(api, name, until="guest: ready"):
 def fetch(address, path=""):
     with urllib.request.urlopen(f"http://{address}/{path}", timeout=60) as response:
         return response.read().decode().strip()
+
+
+def talk(address, script):
+    """Runs `script` in the shell that listens at (host, port), and returns what it prints."""
+    with socket.create_connection(address, timeout=600) as connection:
+        connection.sendall(f"exec 2>&1\n{script}\nexit\n".encode())
+        return connection.makefile(errors="replace").read().strip()
+
+
+def ask(api, name, script):
+    """The guest needs an interface on the pod's network."""
+    console(api, name)
+    return talk((api.get(VM, name)["status"]["ip"], 23), script)
+
+
+def attach(item, name, source, **disk):
+    """Adds a volume, and a disk for it."""
+    item["spec"]["volumes"].append({"name": name, **source})
+    item["spec"]["instance"]["disks"].append({"name": name, **disk})
+    return item
+
+
+def share(item, name, source):
+    item["spec"]["volumes"].append({"name": name, **source})
+    item["spec"]["instance"].setdefault("fileSystems", []).append({"name": name})
+    return item
 
 
 def last_run(api, name):

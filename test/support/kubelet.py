@@ -2,9 +2,13 @@
 moment that it chooses; test/e2e covers the same ground with real ones."""
 
 import json
+from contextlib import suppress
 
 from .api import ApiError, eventually
 from .objects import VM, pod_name
+from .promises import has_booted, is_deleted, is_live
+
+PLENTY = {"cpu": "1000", "memory": "1Ti", "pods": "500", "davit.dev/tun": "1000"}
 
 
 class Kubelets:
@@ -12,7 +16,7 @@ class Kubelets:
         self.api = api
 
     def add_node(self, name, resources=None, architecture="amd64"):
-        amounts = {"cpu": "1000", "memory": "1Ti", "pods": "500", **(resources or {})}
+        amounts = {**PLENTY, **(resources or {})}
         labels = {"kubernetes.io/hostname": name, "kubernetes.io/arch": architecture}
         status = {"capacity": amounts, "allocatable": amounts}
         self.api.create(
@@ -60,27 +64,48 @@ class Kubelets:
 
         return eventually(scheduled)
 
-    def report(self, name, phase, **launcher):
+    def report(self, pod, phase, **launcher):
         container = {"name": "launcher", "image": "x", "imageID": "x", "restartCount": 0}
-        statuses = [{**container, "ready": False, **launcher}]
-        self.api.patch_status("Pod", name, {"phase": phase, "containerStatuses": statuses})
+        status = {"phase": phase, "containerStatuses": [{**container, "ready": False, **launcher}]}
+        change = {"metadata": {"uid": pod["metadata"]["uid"]}, "status": status}
+        self.api.request("PATCH", self.api.path("Pod", pod["metadata"]["name"], "status"), change)
+
+    def report_start(self, pod):
+        self.report(pod, "Running", started=True, ready=True, state={"running": {}})
+
+    def report_end(self, pod, reason, booted=True):
+        outcome = json.dumps({"reason": reason, "message": "From the launcher.", "booted": booted})
+        clean = reason in ("GuestShutdown", "Terminated")
+        state = {"terminated": {"exitCode": 0 if clean else 1, "message": outcome}}
+        self.report(pod, "Succeeded" if clean else "Failed", started=False, state=state)
+
+    def obey_deletions(self):
+        for pod in filter(is_deleted, self.api.list("Pod")):
+            with suppress(ApiError):
+                if is_live(pod):
+                    self.report_end(pod, "Terminated", has_booted(pod))
+                self.remove(pod)
+
+    def obey_until(self, check):
+        def step():
+            self.obey_deletions()
+            return check()
+
+        eventually(step)
 
     def boot(self, vm):
         """Returns the pod."""
         pod = self.wait_scheduled(vm)
-        self.report(pod_name(vm), "Running", started=True, ready=True, state={"running": {}})
+        self.report_start(pod)
         self.api.wait_status(VM, vm, phase="Running")
         return pod
 
     def end(self, vm, reason, booted=True):
         """Returns the VM's status once the controller has recorded that."""
         pod = self.api.get("Pod", pod_name(vm))
-        outcome = json.dumps({"reason": reason, "message": "From the launcher.", "booted": booted})
-        clean = reason in ("GuestShutdown", "Terminated")
-        state = {"terminated": {"exitCode": 0 if clean else 1, "message": outcome}}
-        self.report(pod_name(vm), "Succeeded" if clean else "Failed", started=False, state=state)
-        if "deletionTimestamp" in pod["metadata"]:
-            self.api.delete("Pod", pod_name(vm), gracePeriodSeconds=0)
+        self.report_end(pod, reason, booted)
+        if is_deleted(pod):
+            self.remove(pod)
 
         def recorded():
             status = self.api.get(VM, vm)["status"]

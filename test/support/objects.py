@@ -59,3 +59,37 @@ def new_namespace(rig):
 def set_quota(api, hard):
     api.create({"kind": "ResourceQuota", "metadata": {"name": "q"}, "spec": {"hard": hard}})
     eventually(lambda: api.get("ResourceQuota", "q")["status"]["hard"])
+
+
+def volume_claim(name, size="1Gi", mode="Filesystem"):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+    return {
+        "kind": "PersistentVolumeClaim",
+        "metadata": {"name": name},
+        "spec": {**spec, "volumeMode": mode},
+    }
+
+
+def local_volume(namespace, claim_name, node, path="/none", size="1Gi", mode="Filesystem"):
+    here = {"key": "kubernetes.io/hostname", "operator": "In", "values": [node]}
+    return {
+        "kind": "PersistentVolume",
+        "metadata": {"name": f"{namespace}-{claim_name}"},
+        "spec": {
+            "accessModes": ["ReadWriteOnce"],
+            "capacity": {"storage": size},
+            "claimRef": {"namespace": namespace, "name": claim_name},
+            "local": {"path": path},
+            "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [here]}]}},
+            "volumeMode": mode,
+        },
+    }
+
+
+def on_volume(name, **settings):
+    """A VM's volume source."""
+    return {"persistentVolumeClaim": {"claimName": name, **settings}}
+
+
+def on_node(node):
+    return {"kubernetes.io/hostname": node}

@@ -31,7 +31,7 @@ class Process:
 
     def wait_for_text(self, text):
         eventually(lambda: not self.running() or text in self.log() + self.output())
-        assert text in self.log() + self.output()
+        assert text in self.log() + self.output(), self.log() + self.output()
 
     def wait(self):
         return self.process.wait(timeout=120)

@@ -1,4 +1,4 @@
-#include "kube/cache.h"
+#include "kube/feed.h"
 #include "support.h"
 
 static struct buffer changes;
@@ -27,7 +27,7 @@ static void on_change(const struct kube_change *change, void *userdata)
 }
 
 static const struct kube_cache_type type = {
-    sizeof(struct kube_object), decode, {index_by_uid}, on_change};
+    sizeof(struct kube_object), decode, {index_by_uid}, on_change, NULL};
 
 static void cache_cleanup(struct kube_cache **cache)
 {
@@ -147,4 +147,43 @@ TEST(only_a_write_made_during_a_list_outranks_it)
     kube_cache_add_listed(cache, object("a", "u1", 3));
     kube_cache_commit_list(cache, "4");
     ck_assert_str_eq(take_changes(), "tombstone b@30, update a@3");
+}
+
+static struct slice text_of(json_object *json)
+{
+    return (struct slice){json_text(json), strlen(json_text(json))};
+}
+
+/* It would leave the cache if it were decoded. */
+static json_object *echo_of(const char *name, const char *uid, int version)
+{
+    json_object *json = object(name, uid, version);
+
+    jset(json, "unwanted", jbool(true));
+    return json;
+}
+
+TEST(what_the_cache_has_is_not_decoded_again)
+{
+    CLEANUP(cache) struct kube_cache *cache = synced_cache();
+    json_object *echo = json_object_get(echo_of("b", "u2", 11));
+    json_object *event = keep(JOBJ({"type", jstr("ADDED")}, {"object", echo}));
+    struct error err;
+
+    ck_assert(kube_feed_reply(cache, text_of(object("b", "u2", 11))));
+    ck_assert_int_eq(kube_feed_event(cache, text_of(event), &err), WATCH_GOES_ON);
+    ck_assert_str_eq(kube_cache_position(cache), "11");
+    ck_assert_str_eq(take_changes(), "add b@11");
+
+    kube_cache_begin_list(cache);
+    ck_assert_int_eq(kube_feed_listed(cache, text_of(echo_of("a", "u1", 5)), &err), 0);
+    kube_cache_commit_list(cache, "20");
+    ck_assert_str_eq(take_changes(), "tombstone b@11");
+
+    /* What an abandoned list has shown does not count for the next. */
+    kube_cache_begin_list(cache);
+    kube_feed_listed(cache, text_of(object("a", "u1", 5)), &err);
+    kube_cache_begin_list(cache);
+    kube_cache_commit_list(cache, "30");
+    ck_assert_str_eq(take_changes(), "tombstone a@5");
 }

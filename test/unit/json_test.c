@@ -48,7 +48,34 @@ TEST(object_is_parsed_without_its_managed_fields)
     const char *text =
         "{\"metadata\":{\"managedFields\":[{\"f:a\":{}}],\"name\":\"n\"},\"spec\":1}";
     ck_assert_int_eq(kube_object_parse(slice_of(text), &object, &err), 0);
-    assert_json(keep(object), "{metadata: {managedFields: null, name: 'n'}, spec: 1}");
+    assert_json(keep(object), "{metadata: {name: 'n'}, spec: 1}");
+}
+
+static const struct json_shape shape[] = {
+    KEEP("a"),
+    KEEP_OF("b", JSON_SHAPE(DROP("x"), KEEP("*"))),
+    {0},
+};
+
+static const struct {
+    const char *text;
+    const char *trimmed; /* NULL if it is refused. */
+} trims[] = {
+    {"{\"z\": \"\\\\\", \"a\": {\"x\": 1}}\n", "{\"a\": {\"x\": 1}}"},
+    {"{\"b\":[{\"x\":1,\"y\":2},{},3,[{\"x\":1}]]}", "{\"b\":[{\"y\":2},{},3,[{\"x\":1}]]}"},
+    {"{\"b\":null}", "{\"b\":null}"},
+    {"{ }", "{}"},
+    {"{\"a\":1,\"b\":{\"y\"", NULL},
+    {"{\"z\":1 \"a\":2}", NULL},
+    {"{\"b\":[1 2]}", NULL},
+};
+
+TABLE_TEST(trimming_keeps_the_shape_and_never_hides_damage, trims)
+{
+    CLEANUP(buffer) struct buffer result = {0};
+    bool is_sound = json_trim(slice_of(trims[_i].text), shape, &result);
+
+    ck_assert_pstr_eq(is_sound ? result.data : NULL, trims[_i].trimmed);
 }
 
 static const char *const not_json[] = {"", "{", "{} {}", "null", "{\"a\":\"\xff\"}", "<html>"};

@@ -1,0 +1,16 @@
+# Chart values: devices for guests. Never run on this hardware.
+# `davit-node probe` prints the ids and type names of yours.
+node:
+  providers:
+  - type: vfio-pci
+    resources:
+    - name: nvidia.com/GH100_H100
+      id: "10de:2330"
+  - type: mdev
+    resources:
+    - name: nvidia.com/GRID_P40-1Q
+      typeName: GRID P40-1Q
+  - type: usb
+    resources:
+    - name: davit.dev/usb-key
+      id: "1050:0407"

@@ -1,0 +1,1 @@
+"""Measures Davit beside a Go controller, and beside no controller at all."""

@@ -1,0 +1,136 @@
+"""Runs the trials, and prints each figure beside its target as soon as it is known."""
+
+import argparse
+import signal
+
+from . import fleet, trials, vm_pod
+from .contenders import NAMESPACES, Baseline, Davit, Floor
+from .meters import percentile
+
+LEASE_SECONDS = 15
+
+
+def row(measure, value, unit, target=None, against=None, name="", at_least=False):
+    """With `against`, the target is for the ratio."""
+    judged = value / against if against else value
+    reference = f"{against:.3g}{unit} ({name})" if against else ""
+    verdict = ""
+    if target is not None:
+        met = judged >= target if at_least else judged <= target
+        verdict = f"{'≥' if at_least else '≤'} {target:.3g}: {'met' if met else '**missed**'}"
+    ratio = f"{judged:.2f}" if against else ""
+    print(f"| {measure} | {value:.3g}{unit} | {reference} | {ratio} | {verdict} |", flush=True)
+
+
+def two_bursts(contender, small, large):
+    """The second adds to the first, and its figures are the totals."""
+    first = trials.burst(contender, range(small))
+    return first, first.then(trials.burst(contender, range(small, large)))
+
+
+def compare_bursts(ours, theirs, floor, rss_target):
+    size = f"{ours.count:,} VMs"
+    row(f"CPU for {size}", ours.cpu, " s", 1 / 2, theirs.cpu, "baseline")
+    row(f"RSS at {size}", ours.rss, " MiB", rss_target, theirs.rss, "baseline")
+    rates = [each.count / each.seconds for each in (ours, floor)]
+    row(f"Burst of {size}", rates[0], "/s", 0.85, rates[1], "floor", at_least=True)
+    writes = [each.writes / each.count for each in (ours, theirs)]
+    row(f"Writes for each of {size}", writes[0], "", None, writes[1], "baseline")
+
+
+def compare_cpu_each(where, large, small):
+    each = [1000 * burst.cpu / burst.count for burst in (large, small)]
+    row(f"CPU for each VM at {large.count:,}, {where}", each[0], " ms", 1.3, each[1], "small run")
+
+
+def bursts(small, large):
+    with Baseline.running() as baseline:
+        theirs = two_bursts(baseline, small, large)
+    with Floor.running() as floor:
+        floors = two_bursts(floor, small, large)
+    with Davit.running() as davit:
+        ours = two_bursts(davit, small, large)
+        compare_bursts(ours[0], theirs[0], floors[0], 1 / 4)
+        compare_bursts(ours[1], theirs[1], floors[1], 1 / 6)
+        compare_cpu_each("in 100 namespaces", ours[1], ours[0])
+        recoveries(davit, ours[1].rss)
+
+
+def recoveries(davit, rss):
+    row("Peak RSS in a relist", trials.peak_during_relist(davit), " MiB", 1.5, rss, "at rest")
+    listing = trials.time_to_list(davit.admin)
+    seconds, writes = trials.restart(davit)
+    row("Restart until a new VM has its pod", seconds, " s", 1.5, listing, "listing all")
+    row("Writes after a restart", writes, "", 0)
+    row("Failover after SIGTERM", trials.failover(davit, signal.SIGTERM), " s", 1)
+    row("Failover after SIGKILL", trials.failover(davit, signal.SIGKILL), " s", LEASE_SECONDS + 1)
+
+
+def one_namespace(small, large):
+    with Davit.running() as davit:
+        first = trials.burst(davit, range(small), NAMESPACES[:1])
+        total = first.then(trials.burst(davit, range(small, large), NAMESPACES[:1]))
+    compare_cpu_each("in one namespace", total, first)
+
+
+def steady(small, _):
+    count = small // 2
+    with Floor.running() as floor:
+        floors = trials.latencies(floor, count)
+    with Davit.running() as davit:
+        ours = trials.latencies(davit, count)
+        writes, events, reads = trials.requests_for_a_start(davit)
+
+    for name, share, target in [("p50", 0.5, 1.3), ("p99", 0.99, 2)]:
+        pair = [1000 * percentile(each, share) for each in (ours, floors)]
+        row(f"Creation to ungated pod at 10/s, {name}", pair[0], " ms", target, pair[1], "floor")
+    row("Writes from creation to `Running`, but for Events", writes - events, "", 4)
+    row("Events", events, "", 1)
+    row("Reads", reads, "", 0)
+
+
+def admission(small, _):
+    with Davit.running() as davit:
+        plain = trials.burst(davit, range(small))
+    with Davit.running(True) as davit:
+        idle_cpu, idle_reviews = trials.reviews(davit, lambda: trials.dry_runs(davit, small))
+        cpu, reviews = trials.reviews(davit, lambda: trials.burst(davit, range(small)))
+    row("CPU for each admission review", 1000 * idle_cpu / idle_reviews, " ms", 1)
+    row("The same during a burst", 1000 * (cpu - plain.cpu) / reviews, " ms", 1)
+
+
+def large_cluster(small, _):
+    with Davit.running() as davit:
+        rss, reconciles = fleet.measure(davit, small)
+    counts = [small * each for each in (1, fleet.CLAIMS_PER_NODE, fleet.PODS_PER_NODE)]
+    row("RSS with {:,} nodes, {:,} claims and {:,} other pods".format(*counts), rss, " MiB", 64)
+    row("Reconciles for a heartbeat from each node", reconciles, "", 0)
+
+
+def launcher(small, _):
+    rounds = max(small // 50, 1)
+    seconds, memory = vm_pod.measure(rounds, "32M")
+    row("Anonymous memory beside QEMU", memory, " MiB", 5)
+    row("Launcher start to QEMU start", 1000 * seconds, " ms", 100)
+    row("The same with a 5 GiB container disk", 1000 * vm_pod.measure(rounds, "5G")[0], " ms", 100)
+
+
+def main():
+    parts = (bursts, one_namespace, steady, admission, large_cluster, launcher)
+    names = [part.__name__ for part in parts]
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument(
+        "--small", type=int, default=1000, help="VMs; and nodes, in the large cluster"
+    )
+    parser.add_argument("--large", type=int, default=10000, help="VMs")
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    options = parser.parse_args()
+
+    print("| Measure | Davit | Against | Ratio | Target |\n|---|---|---|---|---|", flush=True)
+    for part in parts:
+        if part.__name__ in options.only:
+            part(options.small, options.large)
+
+
+if __name__ == "__main__":
+    main()

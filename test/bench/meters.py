@@ -1,0 +1,45 @@
+"""What a process uses, and how long things take."""
+
+import re
+import time
+from pathlib import Path
+
+
+def cpu_seconds(process):
+    """Of all its threads. The number is the kernel's for another process's CPU clock."""
+    return time.clock_gettime(~process.process.pid << 3 | 2)
+
+
+def memory_mib(pid, field="VmRSS"):
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(rf"{field}:\s+(\d+)", status)[1]) / 1024
+
+
+def rss_mib(process):
+    return memory_mib(process.process.pid)
+
+
+def forget_peak(process):
+    Path(f"/proc/{process.process.pid}/clear_refs").write_text("5")
+
+
+def peak_mib(process):
+    return memory_mib(process.process.pid, "VmHWM")
+
+
+def seconds_for(action):
+    began = time.monotonic()
+    action()
+    return time.monotonic() - began
+
+
+def percentile(values, share):
+    return sorted(values)[min(int(len(values) * share), len(values) - 1)]
+
+
+def wait_until_idle(process):
+    """Until it has used under 2% of a CPU for a second."""
+    before = -1
+    while cpu_seconds(process) - before > 0.02:
+        before = cpu_seconds(process)
+        time.sleep(1)

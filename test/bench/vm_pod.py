@@ -1,0 +1,66 @@
+"""A VM pod's own processes, with a container disk, cloud-init and a bridge, but no kubelet."""
+
+import shutil
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from rig.system import BUILD, run
+from support.api import eventually
+from support.launcher import Launchers
+from support.machine import Machine
+from support.process import Process
+
+from .meters import memory_mib
+
+NETWORK = """ip link add eth0 up type veth peer name outside; ip link set outside up
+ip address add 10.244.0.2/24 dev eth0; ip route add default via 10.244.0.1
+date +%s.%N >&2; exec "$@"
+"""
+PLAN = {
+    "disks": [
+        {"name": "root", "source": "image"},
+        {"name": "seed", "source": "cloudInit", "readOnly": True, "cloudInit": {"userData": "#!"}},
+    ],
+    "interfaces": [{"name": "pod", "link": "eth0", "mac": "52:54:00:00:00:01"}],
+    "graceSeconds": 0,
+}
+
+
+def qemu_of(pid):
+    try:
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return any("qemu-system" in Path(f"/proc/{child}/comm").read_text() for child in children)
+    except OSError:
+        return False
+
+
+def start_once(launchers):
+    """Returns the seconds until QEMU runs, and the launcher's anonymous memory."""
+    launcher = launchers.start(wrapper=["unshare", "--net", "sh", "-ec", NETWORK, "sh"], **PLAN)
+    eventually(lambda: qemu_of(launcher.process.pid), pause=0.001)
+    seconds = time.time() - float(launcher.log().split()[0])
+
+    launcher.wait_for_text("the guest has started")
+    memory = memory_mib(launcher.process.pid, "RssAnon")
+    launchers.stop_all()
+    return seconds, memory
+
+
+def measure(rounds, disk_size):
+    """Returns the median time, and the memory of the launcher and the disk's shim together."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        machine = Machine(Path(name))
+        run("truncate", f"--size={disk_size}", machine.at("/disk"))
+        shutil.copy(BUILD / "davit-shim", name)
+        address = machine.at("/run/davit/disk-0.sock")
+        command = ["chroot", name, "/davit-shim", "serve-disk", "/run/davit/disk-0.sock"]
+        shim = Process(machine.root, "shim", command)
+        try:
+            eventually(address.exists)
+            launchers = Launchers(machine)
+            times, memories = zip(*(start_once(launchers) for _ in range(rounds)))
+            return statistics.median(times), max(memories) + memory_mib(shim.process.pid, "RssAnon")
+        finally:
+            shim.kill()

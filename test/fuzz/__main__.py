@@ -1,0 +1,52 @@
+"""Runs each target on its seeds, on the inputs that once broke it, and then on new ones."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from rig.system import BUILD
+
+from .seeds import SEEDS
+
+PROGRAMS = BUILD / "fuzz/test/fuzz"
+REGRESSIONS = Path(__file__).with_name("regressions")
+BRIEF = ["-seed=1", "-runs=5000"]
+
+
+def fuzz(target, limits):
+    """Whether it has found nothing. An input that breaks it stays in its folder."""
+    folder = BUILD / "fuzz/runs" / target
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / "corpus").mkdir(parents=True)
+    for number, seed in enumerate(SEEDS[target]()):
+        (folder / "corpus" / f"seed-{number}").write_bytes(seed)
+    for path in REGRESSIONS.glob(f"{target}-*"):
+        shutil.copy(path, folder / "corpus")
+
+    command = [PROGRAMS / target, *limits, "-max_len=32768", "-close_fd_mask=3", "corpus"]
+    with (folder / "log").open("w") as log:
+        passed = subprocess.run(command, cwd=folder, stderr=log).returncode == 0
+    lines = (folder / "log").read_text(errors="replace").splitlines()
+    print(
+        f"{target}: {lines[-1]}" if passed else "\n".join([f"{folder}:", *lines[-60:]]), flush=True
+    )
+    return passed
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="fuzz", description=__doc__)
+    parser.add_argument(
+        "--seconds", type=int, help="for each; otherwise briefly, with a fixed seed"
+    )
+    parser.add_argument("--only", nargs="+", choices=SEEDS, default=SEEDS)
+    options = parser.parse_args()
+
+    limits = [f"-max_total_time={options.seconds}"] if options.seconds else BRIEF
+    results = [fuzz(target, limits) for target in options.only]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,45 @@
+/* A review on the first line, for every handler; then the cluster, as watch events. */
+#include "controller/admit.h"
+#include "controller/lookups.h"
+#include "fuzz.h"
+#include "offline.h"
+
+static int64_t largest_node(const char *resource, void *userdata)
+{
+    (void)resource;
+    (void)userdata;
+    return 8;
+}
+
+static void judge(admit_handler *handler, struct slice body, const struct admit_context *context)
+{
+    CLEANUP(admission_review) struct admission_review review = {0};
+    struct error err;
+
+    if (admission_review_parse(body, &review, &err) < 0)
+        return;
+    if (review.object && !review.failure)
+        handler(&review, context);
+
+    CLEANUP(json) json_object *answer = admission_review_answer(&review);
+    REQUIRE(jget(answer, "response.allowed"));
+}
+
+void fuzz_one(const char *text, size_t len)
+{
+    admit_handler *const handlers[] = {admit_default_vm, admit_validate_vm, admit_validate_class,
+                                       admit_validate_claim, admit_pod};
+    CLEANUP(json) json_object *quotas = json_object_new_array();
+    const struct admit_context context = {controller_resolve_context(offline_start()), largest_node,
+                                          true, quotas};
+    const struct slice input = {text, len};
+    struct slice body = {0};
+
+    if (next_line(input, &body)) {
+        for (struct slice line = body; next_line(input, &line);)
+            offline_feed(line);
+        for (size_t i = 0; i < ARRAY_LEN(handlers); i++)
+            judge(handlers[i], body, &context);
+    }
+    offline_stop();
+}

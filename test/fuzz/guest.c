@@ -1,0 +1,44 @@
+/* What a guest or its author controls: DHCP packets, an image's header, and QEMU's last words. */
+#include "fuzz.h"
+#include "guest/dhcp.h"
+#include "guest/disk_image.h"
+#include "guest/verdict.h"
+
+static void answer_dhcp(const char *text, size_t len)
+{
+    struct dhcp_lease lease = {
+        .mac = {{0x52, 0x54, 0, 1, 2, 3}},
+        .address = {0x0af40105, 24},
+        .routes.len = DHCP_MAX_ROUTES,
+        .mtu = 1450,
+        .hostname = "vm",
+    };
+    CLEANUP(heap) char *packet = memcpy(xcalloc(len, 1), text, len);
+    uint8_t reply[DHCP_MAX_PACKET];
+
+    /* The text after the packet's last NUL, so that one input can be both. */
+    const char *nul = memrchr(text, '\0', len);
+    dhcp_lease_read_resolver(&lease, nul ? nul + 1 : text);
+    REQUIRE(dhcp_answer(&lease, (uint8_t *)packet, len, reply) <= sizeof(reply));
+}
+
+void fuzz_one(const char *text, size_t len)
+{
+    CLEANUP(arena) struct arena arena = {0};
+    uint8_t header[DISK_IMAGE_HEADER_BYTES] = {0};
+    struct qemu_ending ending = {.exit_status = 1};
+    struct disk_image image;
+    struct error err;
+
+    answer_dhcp(text, len);
+
+    memcpy(header, text, MIN(len, sizeof(header)));
+    if (disk_image_identify(header, (int64_t)len, &image, &err) == 0)
+        REQUIRE(image.size > 0);
+
+    memcpy(ending.last_words, text, MIN(len, sizeof(ending.last_words) - 1));
+    const struct outcome outcome = verdict_for(&ending, &arena);
+    CLEANUP(json) json_object *encoded = outcome_encode(&outcome);
+    CLEANUP(json) json_object *decoded = json_from_text(json_text(encoded));
+    REQUIRE(decoded);
+}

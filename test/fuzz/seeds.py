@@ -1,0 +1,120 @@
+"""Each target's first inputs, made from the examples and fixtures that are there anyway."""
+
+import json
+import struct
+
+import yaml
+
+from rig.system import REPO
+from support.device_plugin import message
+
+GOLDEN = REPO / "test/unit/golden"
+RELEASED = REPO / "test/unit/released"
+YAML_FILES = sorted([*GOLDEN.glob("*.yaml"), *REPO.glob("manifests/examples/**/*.yaml")])
+
+
+def lines(items):
+    return "".join(json.dumps(item) + "\n" for item in items).encode()
+
+
+def scenes():
+    """Lists of objects."""
+    for path in sorted([*GOLDEN.glob("*.yaml"), *RELEASED.glob("objects.yaml")]):
+        yield [item for item in yaml.safe_load_all(path.read_text()) if "metadata" in item]
+
+
+def events(scene):
+    for number, item in enumerate(scene):
+        metadata = {"uid": f"u{number}", **item["metadata"], "resourceVersion": str(number + 2)}
+        yield {"type": "ADDED", "object": {**item, "metadata": metadata}}
+
+
+def watch():
+    for scene in scenes():
+        added = list(events(scene))
+        yield lines(added) + b"\n" + lines({**event, "type": "DELETED"} for event in added[::2])
+    yield lines([{"type": "ERROR", "object": {"code": 410}}])
+
+
+def admission():
+    for scene in scenes():
+        cluster = [event for event in events(scene) if event["object"]["kind"].startswith("GPU")]
+        for item in scene:
+            yield lines([{"request": {"uid": "u", "object": item, "oldObject": item}}, *cluster])
+
+
+def plan():
+    for path in sorted(GOLDEN.glob("*.pods.json")):
+        for pod in json.loads(path.read_text()):
+            yield pod["metadata"].get("annotations", {}).get("davit.dev/plan", "{}").encode()
+    yield b'{"reason": "r", "message": "m", "booted": true, "paused": true, "resets": 1}'
+
+
+def frame(kind, flags, stream, payload):
+    return len(payload).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + payload
+
+
+def grpc_call(method, request):
+    """HTTP/2, with each header as a literal."""
+    path = f"/v1beta1.DevicePlugin/{method}"
+    fields = {":method": "POST", ":scheme": "http", ":authority": "a", ":path": path}
+    headers = "".join(f"\0{len(key):c}{key}{len(text):c}{text}" for key, text in fields.items())
+    body = request.SerializeToString()
+    opening = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(4, 0, 0, b"")
+    data = struct.pack(">BI", 0, len(body)) + body
+    return opening + frame(1, 4, 1, headers.encode()) + frame(0, 1, 1, data)
+
+
+def grpc():
+    ids = ["emulated0", "emulated1#2", "x"]
+    choice = {"available_deviceIDs": ids, "must_include_deviceIDs": ids[:1], "allocation_size": 2}
+    yield grpc_call("ListAndWatch", message("Empty")())
+    yield grpc_call(
+        "Allocate", message("AllocateRequest")(container_requests=[{"devices_ids": ids}])
+    )
+    preference = message("PreferredAllocationRequest")(container_requests=[choice])
+    yield grpc_call("GetPreferredAllocation", preference)
+
+
+def guest():
+    header = b"\1\1\6".ljust(28, b"\0") + b"\x52\x54\0\1\2\3".ljust(208, b"\0") + b"c\x82Sc"
+    yield header + b"\x35\1\3\x32\4\x0a\xf4\1\5\xff\0search a.b c\nnameserver 10.0.0.1\n"
+    yield b"QFI\xfb" + struct.pack(">IQIIQ", 3, 0, 0, 16, 1 << 30).ljust(508, b"\0")
+
+
+KUBECONFIG = b"""current-context: a
+contexts: [{name: a, context: {cluster: a, user: a}}]
+clusters:
+- name: a
+  cluster: {server: "https://a:1/b/", tls-server-name: c, certificate-authority-data: YQ==}
+users:
+- name: a
+  user:
+    client-key: ../key
+    client-certificate: /c
+    exec: {apiVersion: client.authentication.k8s.io/v1, command: ./a, env: [{name: A, value: b}]}
+"""
+HTTP = b"""\7POST /a?b HTTP/1.1\r\nAuthorization: a\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r
+0\r\n\r\nPUT / HTTP/1.0\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\na"""
+QMP = [{"event": "SHUTDOWN", "data": {"reason": "a"}}, {"id": "a", "return": [{"thread-id": 1}]}]
+VARIABLES = [
+    b"PCI_RESOURCE_A_B=0000:41:00.0,\nX=1:4,2:10\n",
+    b"MDEV_PCI_RESOURCE_A_B=aa618089-8b16-4d01-a136-25a0f3c73123",
+    b'[{"interface": "net1", "device-info": {"pci": {"pci-address": "0000:3b:02.1"}}}]',
+    b"0-3,8",
+]
+
+SEEDS = {
+    "admission": admission,
+    "grpc": grpc,
+    "guest": guest,
+    "http": lambda: [HTTP],
+    "kinds": lambda: map(lines, scenes()),
+    "kubeconfig": lambda: [KUBECONFIG],
+    "plan": plan,
+    "qmp": lambda: [lines([*QMP, {"error": {"desc": "a"}}])],
+    "quantity": lambda: [b"1.5Gi", b"-100m", b"12e-3", b"2026-01-02T03:04:05Z", b"1h30m"],
+    "variables": lambda: VARIABLES,
+    "watch": watch,
+    "yaml": lambda: [path.read_bytes() for path in YAML_FILES] + [b"a: &a {b: 0x1}\nc: {<<: *a}"],
+}

@@ -1,0 +1,401 @@
+"""The real controller behind a proxy that misbehaves, with the checker looking on."""
+
+import json
+import re
+import threading
+import time
+
+import pytest
+
+from rig import control_plane
+from rig.system import run
+from support.api import eventually, uid
+from support.checker import Checker
+from support.churn import Churn
+from support.objects import VM, claim, gpu_class, gpus, vm
+from support.proxy import Proxy
+
+GPU = "nvidia.com/TEST"
+ELECTED = "became the leader"
+CHANGING_VALUES = re.compile(rb'"(resourceVersion|at|\w*(At|Time|Since))":"[^"]*"')
+
+
+@pytest.fixture(autouse=True)
+def checker(rig, api, controllers, kubelets):
+    for name in ("one", "two"):
+        kubelets.add_node(name, {GPU: "2"})
+    api.create(gpu_class("test", GPU))
+    checker = Checker(rig, api, {GPU: 2})
+    checker.tempt()
+    yield checker
+    try:
+        if api.namespace in api.names("Namespace"):
+            checker.check_silence(controllers)
+            checker.check_reasons()
+        checker.check_deletion(kubelets)
+    finally:
+        checker.check_history()
+
+
+@pytest.fixture
+def proxy(rig, controllers, checker, tmp_path):
+    proxy = Proxy(rig, tmp_path, controllers.token)
+    yield proxy
+    controllers.stop_all()
+    proxy.close()
+
+
+def start_on_claim(api, kubelets, name="a"):
+    api.create(claim(name, "test"))
+    api.create(vm(name, instance=gpus(claimName=name)))
+    return kubelets.boot(name)
+
+
+def lose_events(proxy, plural):
+    """Drops them until the result is set. The next event then ends the watch as expired."""
+    expiry = threading.Event()
+
+    def on_event(exchange, line):
+        if not exchange.watches(plural):
+            exchange.send_chunk(line)
+        elif expiry.is_set():
+            proxy.heal()
+            exchange.expire()
+
+    proxy.on_event = on_event
+    return expiry
+
+
+def nudge(api, kind, name):
+    api.patch(kind, name, {"metadata": {"labels": {"nudged": "yes"}}})
+
+
+def test_a_pod_that_went_during_an_expired_watch_is_missed(api, controllers, kubelets, proxy):
+    controllers.start(proxy.flag)
+    api.create(vm("a", "Once"))
+    api.create(vm("other"))
+    pod, _ = kubelets.boot("a"), kubelets.boot("other")
+
+    expiry = lose_events(proxy, "pods")
+    kubelets.remove(pod)
+    expiry.set()
+    nudge(api, "Pod", "vm-other-0")
+    api.wait_status(VM, "a", phase="Failed")
+
+
+def test_a_name_reused_during_a_gap_adopts_no_old_pod(api, controllers, kubelets, proxy):
+    controllers.start(proxy.flag)
+    api.create(vm("a"))
+    old = kubelets.boot("a")
+
+    expiry = lose_events(proxy, "virtualmachines")
+    api.delete(VM, "a")
+    api.create(vm("a"))
+    expiry.set()
+    nudge(api, VM, "a")
+    api.wait_reason(VM, "a", "WaitingForOldPod")
+    kubelets.obey_until(lambda: uid(old) not in map(uid, api.list("Pod")))
+    assert uid(kubelets.boot("a")) != uid(old)
+
+
+@pytest.mark.parametrize("plural", ["pods", "virtualmachines", "gpuclaims"])
+def test_a_restart_against_a_lagging_server_deletes_nothing(
+    api, controllers, kubelets, proxy, plural
+):
+    first = controllers.start()
+    api.create(claim("a", "test"))
+    api.create(vm("a", "Halted", gpus(claimName="a")))
+    api.wait_status("GPUClaim", "a", phase="Bound")
+    prefix = "api/v1" if plural == "pods" else "apis/davit.dev/v1alpha1"
+    stale = json.dumps(api.request("GET", f"/{prefix}/{plural}")).encode()
+    api.set_policy("a", "Always")
+    pod = kubelets.boot("a")
+    first.stop()
+
+    def lag(exchange):
+        if exchange.lists(plural):
+            exchange.answer(200, stale)
+        elif exchange.watches(plural):
+            exchange.answer(504, b'{"message": "Too large resource version"}')
+
+    proxy.before = lag
+    second = controllers.start(proxy.flag)
+    eventually(lambda: second.log().count("Too large resource version") >= 2)
+    proxy.heal()
+    api.create(vm("later", "Halted"))
+    api.wait_reason(VM, "later", "Stopped")
+
+    assert not proxy.sent("DELETE")
+    api.wait_status(VM, "a", phase="Running", vmPodUID=uid(pod), lastRun=None)
+
+
+def live_a_life(api, kubelets, name):
+    """Returns what must come out the same, whatever happens to the controller meanwhile."""
+    start_on_claim(api, kubelets, name)
+    attached = api.wait_status("GPUClaim", name, phase="Attached")
+    api.power(name, "Reboot")
+    kubelets.shut_down(name)
+    kubelets.boot(name)
+    api.set_policy(name, "Halted")
+    kubelets.shut_down(name)
+    status = api.wait_status(VM, name, phase="Succeeded", vmPodUID=None)
+    api.wait_status("GPUClaim", name, phase="Bound", boundAt=attached["boundAt"])
+
+    api.delete(VM, name)
+    api.delete("GPUClaim", name)
+    kubelets.obey_until(lambda: not api.names("GPUClaim"))
+    api.wait_status("GPUClass", "test", free=4)
+    return sorted(status), status["restartCount"], status["lastRun"]["reason"]
+
+
+class Executioner:
+    """Kills the controller at each write that it has not killed it at before, and starts another."""
+
+    def __init__(self, controllers, proxy):
+        self.launch = lambda: controllers.launch(proxy.flag)
+        self.lock = threading.Lock()
+        self.seen = set()
+        self.process = self.launch()
+
+    def __call__(self, exchange):
+        write = (exchange.route, CHANGING_VALUES.sub(b"", exchange.body))
+        with self.lock:
+            if exchange.writes() and "/events" not in exchange.route and write not in self.seen:
+                self.seen.add(write)
+                self.process.kill()
+                self.process = self.launch()
+                exchange.hang_up()
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_a_kill_at_every_write_ends_in_the_same_state(api, controllers, kubelets, proxy, moment):
+    calm = controllers.start()
+    expected = live_a_life(api, kubelets, "calm")
+    calm.stop()
+
+    executioner = Executioner(controllers, proxy)
+    setattr(proxy, moment, executioner)
+    assert live_a_life(api, kubelets, "harried") == expected
+    with executioner.lock:
+        proxy.heal()
+    executioner.process.wait_for_text("the caches have synced")
+    assert len(executioner.seen) >= 20
+
+
+def test_a_creation_whose_reply_is_lost_makes_one_pod(api, controllers, kubelets, proxy):
+    created = []
+
+    def drop_reply(exchange):
+        if (
+            exchange.command == "POST"
+            and exchange.route.endswith("/pods")
+            and exchange.status == 201
+        ):
+            created.append(uid(json.loads(exchange.reply)))
+            exchange.hang_up()
+
+    proxy.after = drop_reply
+    controllers.start(proxy.flag)
+    start_on_claim(api, kubelets)
+    assert sorted(created) == sorted(map(uid, api.list("Pod")))
+    assert len(created) == 2
+
+
+def test_late_events_bring_no_duplicate_and_no_step_back(
+    api, controllers, kubelets, proxy, checker
+):
+    caught_up = threading.Event()
+
+    def delay_pods(exchange, line):
+        if exchange.watches("pods"):
+            caught_up.wait()
+        exchange.send_chunk(line)
+
+    proxy.on_event = delay_pods
+    threading.Timer(30, caught_up.set).start()
+    controllers.start(proxy.flag)
+    api.create(vm("a"))
+    kubelets.report_start(kubelets.wait_scheduled("a"))
+    nudge(api, VM, "a")
+    api.wait_status(VM, "a", phase="Running")
+
+    assert sum(route.endswith("/pods") for route in proxy.sent("POST")) == 1
+    seen = [item for _, (_, item) in sorted(checker.history.events.items()) if item["kind"] == VM]
+    phases = [
+        item.get("status", {}).get("phase") for item in seen if item["metadata"]["name"] == "a"
+    ]
+    assert phases == sorted(phases, key=[None, "Scheduling", "Scheduled", "Running"].index)
+
+
+def test_connections_that_fall_silent_are_replaced(api, controllers, kubelets, proxy):
+    lease = ("--leader-elect-lease-duration=40s", "--leader-elect-renew-deadline=30s")
+    controller = controllers.start(proxy.flag, "--leader-elect", *lease)
+    start_on_claim(api, kubelets)
+
+    rows = run("ss", "-Htn", f"dport = :{proxy.server_port}").splitlines()
+    ports = ", ".join(row.split()[3].rpartition(":")[2] for row in rows)
+    rules = [f"tcp {side} {{ {ports} }} drop" for side in ("sport", "dport")]
+    chain = "; ".join(["type filter hook input priority 0", *rules])
+    run("nft", f"table ip void {{ chain drops {{ {chain}; }}; }}")
+    try:
+        api.create(vm("b", "Halted"))
+        eventually(lambda: api.get(VM, "b")["status"], 300)
+    finally:
+        run("nft", "delete table ip void")
+    assert controller.running() and controller.log().count(ELECTED) == 1
+
+
+def test_a_list_that_expires_on_page_two_loses_nothing(api, controllers, kubelets, proxy):
+    first = controllers.start()
+    pods = [start_on_claim(api, kubelets, name) for name in "ab"]
+    first.stop()
+
+    def expire_page_two(exchange):
+        if "continue" in exchange.query:
+            exchange.answer(410, b"{}")
+        exchange.path = exchange.path.replace("limit=500", "limit=1")
+
+    proxy.before = expire_page_two
+    controllers.start(proxy.flag)
+    api.create(vm("later", "Halted"))
+    api.wait_reason(VM, "later", "Stopped")
+    assert any("continue" in query for _, _, query, _ in proxy.log)
+    assert [route.split("/")[-2] for route in proxy.sent("PATCH")] == ["later"]
+    assert [uid(api.get("Pod", f"vm-{name}-0")) for name in "ab"] == list(map(uid, pods))
+
+
+def test_split_and_truncated_events_lose_nothing(api, controllers, kubelets, proxy):
+    cut = []
+
+    def trickle(exchange, line):
+        if "ö".encode() in line and not cut:
+            cut.append(line)
+            line = line[: line.index("ö".encode()) + 1]
+            exchange.is_over = True
+        for byte in line:
+            exchange.send_chunk(bytes([byte]))
+
+    controllers.start(proxy.flag)
+    api.wait_reason(VM, "invalid", "InvalidSpec")
+    proxy.on_event = trickle
+    item = vm("a")
+    item["metadata"]["annotations"] = {"note": "größe €"}
+    api.create(item)
+    assert kubelets.boot("a")["metadata"]["annotations"]["note"] == "größe €"
+    assert cut
+
+
+def test_an_overloaded_server_is_not_hammered_and_the_lease_is_kept(
+    api, controllers, kubelets, proxy
+):
+    def push_back(exchange):
+        if exchange.watches():
+            exchange.answer(200, Connection="close")
+        elif "/leases" not in exchange.route:
+            exchange.answer(429, b"{}", Retry_After=1, Connection="close")
+
+    def end_watch(exchange, line):
+        exchange.send_chunk(line)
+        exchange.is_over = True
+
+    controller = controllers.start(proxy.flag, "--leader-elect")
+    api.wait_reason(VM, "invalid", "InvalidSpec")
+    proxy.before, proxy.on_event = push_back, end_watch
+    proxy.log.clear()
+    api.create(vm("a"))
+    eventually(lambda: len(proxy.sent("PUT")) >= 5)
+
+    seconds = proxy.log[-1][3] - proxy.log[0][3]
+    assert len(proxy.log) < 10 + 5 * seconds
+    proxy.heal()
+    kubelets.boot("a")
+    assert controller.log().count(ELECTED) == 1
+
+
+def test_token_authority_and_certificate_all_rotate(api, controllers, kubelets, proxy, tmp_path):
+    controller = controllers.start(proxy.flag)
+    api.wait_reason(VM, "invalid", "InvalidSpec")
+    account = ("--namespace=davit-system", "davit-controller")
+    token = run("kubectl", "create", "token", *account).strip()
+
+    def demand_new_token(exchange):
+        if token not in exchange.headers["Authorization"]:
+            exchange.answer(401, b"{}", Connection="close")
+
+    def end_old_watch(exchange, line):
+        if token in exchange.headers["Authorization"]:
+            exchange.send_chunk(line)
+        else:
+            exchange.hang_up()
+
+    (tmp_path / "token").write_text(token)
+    proxy.rotate_certificate()
+    proxy.before = demand_new_token
+    proxy.on_event = end_old_watch
+    start_on_claim(api, kubelets)
+    assert controller.running()
+
+
+def test_a_rivals_clock_plays_no_part_in_the_lease(controllers):
+    def renew(hours):
+        moment = time.strftime("%FT%T.000000Z", time.gmtime(time.time() + hours * 3600))
+        return {"holderIdentity": "rival", "leaseDurationSeconds": 6, "renewTime": moment}
+
+    leases = controllers.system
+    leases.create({"kind": "Lease", "metadata": {"name": "davit-controller"}, "spec": renew(-1)})
+    standby = controllers.launch("--leader-elect")
+    for _ in range(16):
+        time.sleep(0.5)
+        leases.patch("Lease", "davit-controller", {"spec": renew(-1)})
+    assert ELECTED not in standby.log()
+
+    leases.patch("Lease", "davit-controller", {"spec": renew(+1)})
+    standby.wait_for_text(ELECTED)
+
+
+def test_a_pod_without_its_labels_is_not_taken_for_gone(api, controller, kubelets):
+    pod = start_on_claim(api, kubelets)
+    for each in api.names("Pod"):
+        api.patch("Pod", each, {"metadata": {"labels": None}})
+    api.patch(VM, "a", {"spec": {"instance": {"memory": {"size": "1Gi"}}}})
+    api.wait_reason(VM, "a", "SpecChanged", "RestartRequired")
+    api.wait_status(VM, "a", phase="Running", vmPodUID=uid(pod))
+    api.wait_status("GPUClaim", "a", phase="Attached")
+
+
+def test_a_bad_spec_can_be_corrected_and_another_deleted(api, admission, kubelets):
+    admission()
+    api.create(vm("a", nodeSelector={"no": "where"}))
+    api.wait_reason(VM, "a", "Unschedulable")
+    api.patch(VM, "a", {"spec": {"nodeSelector": None}})
+    kubelets.boot("a")
+    api.delete(VM, "invalid", propagationPolicy="Foreground")
+    api.wait_gone(VM, "invalid")
+
+
+def test_two_that_both_lead_keep_every_promise_for_minutes(api, controllers, kubelets):
+    controllers.start()
+    controllers.start()
+    churn = Churn(api, kubelets)
+    end = time.monotonic() + 120
+    while time.monotonic() < end or churn.boots < 20:
+        churn.step()
+    churn.come_to_rest()
+
+
+def test_a_restart_and_a_compaction_of_the_server_stop_no_guest(rig, api, controller, kubelets):
+    pod = start_on_claim(api, kubelets)
+    api.wait_status("GPUClass", "test", inUse=1)
+    control_plane.compact(api.request("GET", api.path("Pod"))["metadata"]["resourceVersion"])
+    control_plane.restart_api_server(rig)
+
+    start_on_claim(api, kubelets, "b")
+    api.wait_status(VM, "a", phase="Running", vmPodUID=uid(pod))
+
+
+def test_a_namespace_goes_with_all_that_runs_in_it(api, controller, kubelets):
+    start_on_claim(api, kubelets)
+    api.create(claim("waiting", "test", count=3))
+    api.delete("Namespace", api.namespace)
+    kubelets.obey_until(lambda: api.namespace not in api.names("Namespace"))
+    api.wait_status("GPUClass", "test", free=4, waiting=0)

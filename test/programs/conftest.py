@@ -1,0 +1,28 @@
+"""Single programs, with real QEMU where they need it, and no cluster."""
+
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.launcher import Launchers
+from support.machine import Machine
+
+
+@pytest.fixture
+def folder():
+    """With a short path, since sockets go in it."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        yield Path(name)
+
+
+@pytest.fixture
+def machine(folder):
+    return Machine(folder)
+
+
+@pytest.fixture
+def launchers(machine):
+    launchers = Launchers(machine)
+    yield launchers
+    launchers.stop_all()

@@ -1,0 +1,118 @@
+"""`kubectl davit render`, with no cluster, and the plugin's usage."""
+
+import json
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from rig.system import BUILD, REPO
+
+VM = """\
+apiVersion: davit.dev/v1alpha1
+kind: VirtualMachine
+metadata:
+  name: a
+  annotations: {note: "größe 😀"}
+spec:
+  instance:
+    memory: {size: 1Gi}
+    kernel: {image: k, cmdline: c}
+"""
+MERGED = VM.replace("kernel: {image: k,", "kernel: {<<: &base {image: k},")
+BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
+
+
+def plugin(*arguments, stdin=b""):
+    command = [BUILD / "sanitized/kubectl-davit", *arguments]
+    result = subprocess.run(command, input=stdin, capture_output=True, timeout=120, env={})
+    assert b"Sanitizer" not in result.stderr
+    return result.returncode, result.stdout.decode(), result.stderr.decode()
+
+
+def render(content, *flags):
+    stdin = content if isinstance(content, bytes) else content.encode()
+    return plugin("render", "-f", "-", *flags, stdin=stdin)
+
+
+def test_one_vm_prints_one_pod_and_what_was_assumed():
+    status, output, notes = render(VM + "    gpus: [{name: g, claimName: mine}]\n", "-n", "team")
+    pod = yaml.safe_load(output)
+    assert (status, pod["kind"], pod["metadata"]["namespace"]) == (0, "Pod", "team")
+    assert pod["metadata"]["annotations"]["note"] == "größe 😀"
+    assert re.search(r"note: assuming .*mine", notes)
+
+
+def test_classes_and_claims_in_the_input_are_used():
+    trainer = (REPO / "manifests/examples/trainer.yaml").read_text()
+    pod = json.loads(render(trainer, "-o", "json")[1])
+    assert pod["spec"]["containers"][0]["resources"]["limits"]["nvidia.com/GH100_H100"] == "2"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        VM.replace("\n", "\r\n"),
+        VM.encode("utf-8-sig"),
+        VM.encode("utf-16"),
+        b"\xfe\xff" + VM.encode("utf-16-be"),
+        f"---\n# nothing\n---\n{VM}...\n---\napiVersion: v1\nkind: Secret\n---\n",
+        MERGED,
+        json.dumps(yaml.safe_load(VM), indent="\t"),
+        json.dumps({"apiVersion": "v1", "kind": "List", "items": [yaml.safe_load(VM)]}),
+    ],
+    ids=["crlf", "mark", "utf-16", "big-endian", "documents", "merge", "json", "list"],
+)
+def test_a_file_as_people_save_it_gives_the_same_pod(content):
+    assert render(content)[:2] == render(VM)[:2]
+
+
+@pytest.mark.parametrize(
+    ("content", "errors"),
+    [
+        (VM.replace("memory", "memroy"), [":8: error: spec.instance.memroy", 'mean "memory"']),
+        (
+            f"{VM}    disks:\n    - name: d\n  runPolicy: Never\n",
+            [":11: error: spec.instance.disks[0]", ":12: error: spec.runPolicy"],
+        ),
+        (f"{VM}    interfaces: [{{name: n, vdpa: {{}}}}]\n", ["interfaces[0].vdpa"]),
+        (f"{VM}    interfaces: [{{name: n, vhostUser: {{}}}}]\n", ["interfaces[0].vhostUser"]),
+        (
+            VM + "  volumes: [{name: v, dataVolume: {volumeName: v, hotpluggable: true}}]\n",
+            ["dataVolume.hotpluggable"],
+        ),
+        (
+            f"{VM}---\napiVersion: virt.virtink.smartx.com/v1alpha1\nkind: VirtualMachineMigration",
+            ["migration"],
+        ),
+        (VM.replace("VirtualMachine", "VirtualMachin"), ['mean "VirtualMachine"']),
+        (VM + "\tbad", ["line 10"]),
+        ("", ["has no VirtualMachine"]),
+        (BOMB, ["aliases expand to too many values"]),
+        ("#" * 20_000_000, ["larger than"]),
+    ],
+    ids=range(11),
+)
+def test_faults_come_with_their_line_and_field(content, errors):
+    status, output, complaints = render(content)
+    assert (status, output) == (1, "")
+    for error in errors:
+        assert error in complaints
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "text"),
+    [
+        ([], 0, "screenshot"),
+        (["ssh", "--help"], 0, "Examples:"),
+        (["strat", "a"], 1, 'did you mean "start"'),
+        (["start"], 1, "usage: kubectl davit start"),
+        (["start", "a", "--force"], 1, "start has no flag --force"),
+        (["gpus", "-o", "xml"], 1, "xml"),
+        (["render", "-f", "/absent"], 1, "/absent"),
+    ],
+)
+def test_usage(arguments, status, text):
+    result = plugin(*arguments)
+    assert result[0] == status and text in result[1 + status]

@@ -1,0 +1,69 @@
+"""Users who cannot make up their minds, and guests that come and go."""
+
+import random
+from contextlib import suppress
+
+from .api import ApiError
+from .objects import VM, claim, gpus, vm
+from .promises import has_booted, is_deleted, is_live
+
+VMS = [f"vm{number}" for number in range(8)]
+CLAIMS = [f"claim{number}" for number in range(3)]
+POLICIES = ("Always", "RerunOnFailure", "Once", "Manual", "Halted")
+ACTIONS = ("PowerOn", "PowerOn", "Shutdown", "Reboot", "Pause", "Resume", "PowerOff")
+
+
+class Churn:
+    """It needs the class "test"."""
+
+    def __init__(self, api, kubelets, seed=1):
+        self.api = api
+        self.kubelets = kubelets
+        self.random = random.Random(seed)
+        self.boots = 0
+
+    def new_vm(self, name):
+        orders = [{}, gpus(className="test"), gpus(claimName=self.random.choice(CLAIMS))]
+        self.api.create(vm(name, self.random.choice(POLICIES), self.random.choice(orders)))
+
+    def act_as_user(self):
+        api, pick = self.api, self.random.choice
+        name = pick(VMS)
+        memory = {"memory": {"size": pick(["256Mi", "512Mi"])}}
+        steps = [
+            (5, lambda: self.new_vm(name)),
+            (3, lambda: api.create(claim(pick(CLAIMS), "test"))),
+            (3, lambda: api.set_policy(name, pick(POLICIES))),
+            (3, lambda: api.power(name, pick(ACTIONS))),
+            (2, lambda: api.patch(VM, name, {"spec": {"instance": memory}})),
+            (1, lambda: api.evict(f"vm-{name}-0")),
+            (1, lambda: api.delete(VM, name)),
+            (0.5, lambda: api.delete("GPUClaim", pick(CLAIMS))),
+        ]
+        weights, actions = zip(*steps)
+        self.random.choices(actions, weights)[0]()
+
+    def act_as_kubelets(self):
+        for pod in self.api.list("Pod", labelSelector="davit.dev/vm"):
+            if is_deleted(pod) or not is_live(pod) or "nodeName" not in pod["spec"]:
+                continue
+            if not has_booted(pod):
+                self.kubelets.report_start(pod)
+                self.boots += 1
+            elif self.random.random() < 0.02:
+                self.kubelets.report_end(
+                    pod, self.random.choice(["GuestShutdown", "GuestPanicked"])
+                )
+        self.kubelets.obey_deletions()
+
+    def step(self):
+        for part in (self.act_as_user, self.act_as_kubelets):
+            with suppress(ApiError):
+                part()
+
+    def come_to_rest(self):
+        """Under this policy no back-off is left to wake the controller."""
+        for name in self.api.names(VM):
+            if name in VMS:
+                self.api.set_policy(name, "Manual")
+        self.kubelets.obey_deletions()

@@ -1,0 +1,32 @@
+"""Other projects' kinds, with no controller behind them: a test writes their status."""
+
+import json
+
+from rig.system import run
+
+from .api import KINDS
+
+
+def crd_for(kind):
+    prefix, plural, _ = KINDS[kind]
+    _, group, version = prefix.split("/")
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    served = {"name": version, "served": True, "storage": True}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{**served, "schema": {"openAPIV3Schema": schema}}],
+        },
+    }
+
+
+def apply_crds():
+    for kind in ("DataVolume", "NetworkAttachmentDefinition"):
+        text = json.dumps(crd_for(kind))
+        run("kubectl", "apply", "-f", "-", stdin=text)
+        run("kubectl", "wait", "--for=condition=Established", "-f", "-", stdin=text)

@@ -1,0 +1,64 @@
+"""Everything that happens to a namespace's pods, VMs and claims, in the order of the store."""
+
+import http.client
+import json
+import socket
+import threading
+import time
+from contextlib import suppress
+
+from rig.layout import API_PORT, HUB_ADDRESS
+
+from .api import eventually
+from .objects import VM
+
+WATCHED = ("Pod", VM, "GPUClaim")
+
+
+def version(item):
+    return int(item["metadata"]["resourceVersion"])
+
+
+class History:
+    def __init__(self, api):
+        self.api = api
+        self.events = {}  # By resourceVersion: one etcd numbers the writes of all kinds.
+        self.is_open = True
+        self.connections = {}
+        for kind in WATCHED:
+            start = version(api.request("GET", api.path(kind)))
+            threading.Thread(target=self.follow, args=(kind, start), daemon=True).start()
+
+    def read_from(self, kind, position):
+        connection = http.client.HTTPSConnection(HUB_ADDRESS, API_PORT, context=self.api.tls)
+        self.connections[kind] = connection
+        connection.request("GET", f"{self.api.path(kind)}?watch=true&resourceVersion={position}")
+        return map(json.loads, connection.getresponse())
+
+    def relist(self, kind):
+        """After the API server has lost its history, only the present is known."""
+        page = self.api.request("GET", self.api.path(kind))
+        for item in page["items"]:
+            self.events.setdefault(version(item), ("MODIFIED", {**item, "kind": kind}))
+        return version(page)
+
+    def follow(self, kind, position):
+        while self.is_open:
+            with suppress(OSError, ValueError, AssertionError, http.client.HTTPException):
+                for event in self.read_from(kind, position):
+                    if event.get("type", "ERROR") == "ERROR":
+                        position = self.relist(kind)
+                        break
+                    position = version(event["object"])
+                    self.events[position] = (event["type"], event["object"])
+            time.sleep(0.1)
+
+    def close(self):
+        """Returns the events, once they include the present."""
+        present = [version(item) for kind in WATCHED for item in self.api.list(kind)]
+        eventually(lambda: self.events.keys() >= set(present))
+        self.is_open = False
+        for connection in self.connections.values():
+            with suppress(OSError, AttributeError):
+                connection.sock.shutdown(socket.SHUT_RDWR)
+        return [self.events[number] for number in sorted(self.events)]

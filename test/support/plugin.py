@@ -1,0 +1,29 @@
+"""`kubectl davit`, found on PATH as a user's is."""
+
+import subprocess
+
+
+class Plugin:
+    def __init__(self, namespace):
+        self.namespace = namespace
+        self.stderr = ""  # Of the last call.
+
+    def command(self, verb, *arguments):
+        return ["kubectl", "davit", verb, "-n", self.namespace, *arguments]
+
+    def __call__(self, *arguments, stdin="", status=0):
+        result = subprocess.run(
+            self.command(*arguments),
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=600,
+        )
+        self.stderr = result.stderr
+        assert result.returncode == status, result.stdout + result.stderr
+        return result.stdout
+
+    def refusal(self, *arguments):
+        assert self(*arguments, status=1) == ""
+        return self.stderr

@@ -1,0 +1,175 @@
+"""Davit's promises, checked against a history. It shares no code or logic with the controller:
+it knows only the public API. Each assertion starts with its promise's number."""
+
+import collections
+
+from .api import uid
+from .objects import VM
+
+INVALID_MARK = "davit.dev/forged"
+
+
+def status(item):
+    return item.get("status", {})
+
+
+def conditions(item):
+    return {entry["type"]: entry for entry in status(item).get("conditions", [])}
+
+
+def owner_uid(pod, kind):
+    owners = pod["metadata"].get("ownerReferences", [])
+    return next((owner["uid"] for owner in owners if owner["kind"] == kind), None)
+
+
+def is_live(pod):
+    return status(pod)["phase"] not in ("Succeeded", "Failed")
+
+
+def is_released(pod):
+    return is_live(pod) and not pod["spec"].get("schedulingGates")
+
+
+def is_deleted(item):
+    return "deletionTimestamp" in item["metadata"]
+
+
+def has_booted(pod):
+    return any(each.get("started") for each in status(pod).get("containerStatuses", []))
+
+
+def amount(pod, resource):
+    return int(pod["spec"]["containers"][0]["resources"].get("limits", {}).get(resource, 0))
+
+
+def claims_named(vm):
+    gpus = vm["spec"]["instance"].get("gpus", [])
+    return [gpu["claimName"] for gpu in gpus if "claimName" in gpu]
+
+
+def guest_spec(vm):
+    return {key: value for key, value in vm["spec"].items() if key != "runPolicy"}
+
+
+class Replay:
+    """`gpus` maps a resource to how many of it each node has."""
+
+    def __init__(self, gpus, deletions):
+        self.gpus = gpus
+        self.deletions = deletions  # By the controller: pod UID -> its options.
+        self.now = {"Pod": {}, VM: {}, "GPUClaim": {}}
+        self.as_started = {}  # Pod UID -> its VM when that recorded it.
+        self.booted = collections.defaultdict(set)
+        self.asked = collections.defaultdict(set)  # VM UID -> run policies and power actions.
+
+    def apply(self, change, item):
+        objects = self.now[item["kind"]]
+        before = objects.get(uid(item), {})
+        objects[uid(item)] = item
+        check = {"Pod": self.check_pod, VM: self.check_vm, "GPUClaim": self.check_claim}
+        check[item["kind"]](before, item)
+        if change == "DELETED":
+            del objects[uid(item)]
+        self.check_nodes()
+
+    def pods_of(self, name):
+        pods = self.now["Pod"].values()
+        return [pod for pod in pods if pod["metadata"]["labels"].get("davit.dev/vm") == name]
+
+    def claim(self, name):
+        claims = self.now["GPUClaim"].values()
+        return next((claim for claim in claims if claim["metadata"]["name"] == name), {})
+
+    def check_nodes(self):
+        for resource, capacity in self.gpus.items():
+            taken = collections.Counter()
+            for pod in filter(is_live, self.now["Pod"].values()):
+                vm = self.as_started.get(uid(pod))
+                if not (vm and claims_named(vm)):
+                    taken[pod["spec"].get("nodeName")] += amount(pod, resource)
+            for claim in self.now["GPUClaim"].values():
+                if status(claim).get("phase") in ("Bound", "Attached") and not is_deleted(claim):
+                    taken[status(claim)["nodeName"]] += claim["spec"]["count"]
+            del taken[None]
+            assert max(taken.values(), default=0) <= capacity, f"2: a held GPU is taken: {taken}"
+
+    def check_pod(self, before, pod):
+        pod["metadata"].setdefault("labels", {})
+        vm = self.now[VM].get(owner_uid(pod, VM))
+        newly_deleted = is_deleted(pod) and not (before and is_deleted(before))
+        if newly_deleted and uid(pod) in self.deletions and is_live(pod):
+            self.check_deletion(pod, vm)
+        if not vm:
+            return
+
+        assert INVALID_MARK not in vm["metadata"].get("labels", {}), "10: an invalid VM has a pod"
+        if has_booted(pod):
+            self.booted[uid(vm)].add(uid(pod))
+        if self.asked[uid(vm)] <= {"Once", "Halted", None}:
+            assert len(self.booted[uid(vm)]) <= 1, "6: Once has run twice"
+        if is_released(pod) and not (before and is_released(before)):
+            self.check_release(pod, vm)
+
+    def check_release(self, pod, vm):
+        guests = list(filter(is_released, self.pods_of(vm["metadata"]["name"])))
+        assert len(guests) == 1, "1: a VM has two guests"
+        assert uid(pod) in self.as_started, "1: a pod that is not recorded may run"
+
+        started = self.as_started[uid(pod)]
+        for name in claims_named(started):
+            user = status(self.claim(name)).get("attachedTo", {}).get("podUID")
+            assert user == uid(pod), "2: a pod may run on a claim that it does not have"
+        grace = started["spec"]["terminationGracePeriodSeconds"]
+        assert pod["spec"]["terminationGracePeriodSeconds"] > grace, "5: no time to shut down"
+
+    def check_deletion(self, pod, vm):
+        grace = self.deletions[uid(pod)].get("gracePeriodSeconds")
+        assert grace != 0, "1: a pod was deleted by force"
+        claim = self.now["GPUClaim"].get(owner_uid(pod, "GPUClaim"))
+        if claim and status(claim).get("nodeName") == pod["spec"].get("nodeName", ""):
+            assert is_deleted(claim), "3: the controller has ended a hold unasked"
+        if not vm or not has_booted(pod):
+            return
+
+        assert status(vm).get("stopReason") != "Outdated", "4: an edit has stopped a guest"
+        stops = {"Halted", "Shutdown", "PowerOff", "Reboot"}
+        assert self.asked[uid(vm)] & stops, "3: the controller has stopped a guest unasked"
+        assert status(vm).get("stopReason"), "3: the controller has stopped a guest for no reason"
+        assert grace is None or "PowerOff" in self.asked[uid(vm)], "5: a shutdown was cut short"
+
+    def check_vm(self, before, vm):
+        now, then = status(vm), status(before)
+        self.asked[uid(vm)] |= {vm["spec"]["runPolicy"], now.get("powerAction")}
+        if "vmPodUID" in now:
+            self.as_started.setdefault(now["vmPodUID"], vm)
+
+        old_pod = self.now["Pod"].get(then.get("vmPodUID"))
+        if old_pod and now.get("vmPodUID") != uid(old_pod):
+            assert not is_live(old_pod), "1: a run is over though its pod lives"
+        if now.get("lastRun", {}).get("reason") in ("Evicted", "PodDeleted", "GuestPanicked"):
+            assert not now["lastRun"].get("succeeded"), "6: a failure counts as a success"
+
+        if now.get("phase") in ("Pending", "Failed", "Unknown"):
+            ready = conditions(vm)["Ready"]
+            assert ready["reason"] and ready["message"], "7: a wait has no reason"
+        if "startedAt" in now and now["observedGeneration"] == vm["metadata"]["generation"]:
+            edited = guest_spec(vm) != guest_spec(self.as_started[now["vmPodUID"]])
+            assert conditions(vm)["RestartRequired"]["status"] == str(edited), "4: it is wrong"
+
+    def check_claim(self, before, claim):
+        old_user = status(before).get("attachedTo", {}).get("podUID")
+        if old_user != status(claim).get("attachedTo", {}).get("podUID"):
+            pod = self.now["Pod"].get(old_user)
+            assert not (pod and is_released(pod)), "2: a claim has left a guest that may run"
+        if status(claim).get("phase") in ("Pending", "Lost"):
+            assert conditions(claim)["Bound"]["message"], "7: a claim waits with no reason"
+
+
+def check_history(events, gpus, deletions):
+    replay = Replay(gpus, deletions)
+    for change, item in events:
+        try:
+            replay.apply(change, item)
+        except AssertionError as error:
+            where = f"{change} {item['kind']} {item['metadata']['name']}: {item.get('status')}"
+            raise AssertionError(f"promise {error}\nat {where}") from None

@@ -1,0 +1,48 @@
+"""Local PersistentVolumes on a real node."""
+
+from rig.system import run
+
+from .api import eventually
+from .objects import VM, local_volume, volume_claim
+
+NODE = "node1"
+
+
+class LocalVolumes:
+    def __init__(self, rig, api):
+        self.api = api
+        self.folder = rig.state / NODE / "lib" / api.namespace
+        self.folder.mkdir()
+        self.loop_devices = []
+
+    def provide(self, name, size):
+        """For a claim that someone else creates. Returns the folder, as it is seen from here."""
+        (self.folder / name).mkdir()
+        path = f"/var/lib/{self.api.namespace}/{name}"
+        self.api.create(local_volume(self.api.namespace, name, NODE, path, size))
+        return self.folder / name
+
+    def add_folder(self, name, size="64Mi"):
+        folder = self.provide(name, size)
+        self.api.create(volume_claim(name, size))
+        return folder
+
+    def add_block(self, name):
+        """Returns the file behind the device."""
+        file = self.folder / name
+        run("truncate", "--size=64M", file)
+        device = run("losetup", "--find", "--show", file).strip()
+        self.loop_devices.append(device)
+        self.api.create(local_volume(self.api.namespace, name, NODE, device, "64Mi", "Block"))
+        self.api.create(volume_claim(name, "64Mi", "Block"))
+        return file
+
+    def remove(self):
+        """The kubelet pins a block volume with a loop device of its own, which outlives a rig."""
+        try:
+            self.api.delete_all(VM)
+            eventually(lambda: not any(run("losetup", "-j", each) for each in self.loop_devices))
+        finally:
+            for device in self.loop_devices:
+                pins = run("losetup", "--noheadings", "--output=NAME", "-j", device).split()
+                run("losetup", "--detach", *pins, device)

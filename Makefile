@@ -17,11 +17,11 @@ RENDER := $(RIG) helm template davit manifests/chart --namespace davit-system \
 C_SOURCES = $(shell find cmd lib test -name '*.c')
 C_HEADERS = $(shell find cmd lib test -name '*.h')
 SCRIPTS := .ci/run manifests/images/collect.sh $(PACKAGES) $(RIG) test/rig/guest-init \
-	test/programs/vfio-host
+	test/programs/vfio-host test/nested/node
 
 .NOTPARALLEL:
 .PHONY: all sanitized rig-packages demo down test test-unit test-programs test-integration test-e2e \
-	test-bench fuzz bench dist lint format manifests images clean help
+	test-nested test-bench fuzz bench dist lint format manifests images clean help
 
 all: ## Build the programs into build/
 	@$(PACKAGES) build
@@ -59,8 +59,13 @@ test-e2e: rig-packages all ## Tests on real nodes, with real guests
 	@$(PACKAGES) test
 	$(PYTEST) test/e2e
 
+test-nested: rig-packages all sanitized ## From a claim to true VFIO, on an emulated node; not part of `test`
+	@$(PACKAGES) test
+	$(PYTEST) test/nested
+
 test-bench: ## The benchmark at a tiny size, which only shows that it works
 	$(MAKE) bench FLAGS="--small 10 --large 20"
+	$(MAKE) bench FLAGS="--small 10 --only soak"
 
 fuzz: ## Fuzz every parser briefly; or at length, with FLAGS="--seconds 600"
 	@$(PACKAGES) build test
@@ -74,11 +79,17 @@ bench: rig-packages all ## Measure Davit beside a Go controller; FLAGS=--help li
 	@$(PACKAGES) test
 	$(MODULE) bench $(FLAGS)
 
+dist: ## Write a source archive and a packaged chart to build/dist
+	mkdir -p build/dist
+	git archive --prefix=davit-$(TAG)/ --output=build/dist/davit-$(TAG)-source.tar.gz HEAD
+	$(RIG) helm package manifests/chart --destination build/dist
+
 lint: sanitized ## Run the linters, and check that install.yaml matches the chart
 	@$(PACKAGES) lint
 	@clang-format --dry-run --Werror $(C_SOURCES) $(C_HEADERS)
 	@echo $(C_SOURCES) | xargs -n 1 -P "$$(nproc)" \
 		clang-tidy --quiet -p $(SANITIZED) --extra-arg=-fno-caret-diagnostics
+	$(MODULE) layers
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 lib test
 	$(PYTHON) -m mypy

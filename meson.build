@@ -10,6 +10,9 @@ add_project_arguments(
   '-DDAVIT_VERSION="@0@"'.format(meson.project_version()),
   '-Wshadow', '-Wmissing-prototypes', '-Wno-missing-field-initializers', '-fstack-protector-strong',
   language: 'c')
+if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
+  add_project_arguments('-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=2', language: 'c')
+endif
 add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
 subdir('lib')
@@ -27,7 +30,8 @@ install_symlink('kubectl_complete-davit', pointing_to: 'kubectl-davit',
 if get_option('b_sanitize') == 'none'
   executable('davit-shim', 'cmd/davit-shim/main.c', 'cmd/davit-shim/serve.c',
     include_directories: lib_headers,
-    link_args: '-static',
+    c_args: '-fPIE',
+    link_args: '-static-pie',
     override_options: 'b_pie=false',
     install: true)
 endif

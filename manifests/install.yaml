@@ -543,6 +543,8 @@ spec:
           periodSeconds: 2
           timeoutSeconds: 5
         resources:
+          limits:
+            memory: 512Mi
           requests:
             cpu: 50m
             memory: 64Mi

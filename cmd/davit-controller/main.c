@@ -26,6 +26,8 @@ static const struct flag flags[] = {
      "allowed or forbidden: whether pods and VMs may name a managed GPU by its resource."},
     {"gpu-resource-names", FLAG_STRING, AT(daemon.pods.gpu_resource_names), NULL,
      "Resources, with commas between, that count as managed though no class has them."},
+    {"slow-start-notice", FLAG_DURATION, AT(daemon.pods.slow_start_ms), "30s",
+     "How long a start may wait on a silent scheduler or node before its VM says so."},
     {"gpu-loss-grace-period", FLAG_DURATION, AT(daemon.pods.loss_grace_ms), "5m",
      "How long a node may have too few GPUs before holds on it are lost."},
     {"emulation", FLAG_BOOL, AT(daemon.pods.emulation), "false",

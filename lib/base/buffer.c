@@ -4,13 +4,17 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    FIRST_CAPACITY = 120
+};
+
 static void reserve(struct buffer *buffer, size_t extra)
 {
     size_t needed = buffer->len + extra + 1;
 
     if (buffer->data && needed <= buffer->capacity)
         return;
-    buffer->capacity = MAX(needed, buffer->capacity * 2);
+    buffer->capacity = MAX(MAX(needed, FIRST_CAPACITY), buffer->capacity * 2);
     buffer->data = xrealloc(buffer->data, buffer->capacity);
 }
 

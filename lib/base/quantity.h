@@ -3,7 +3,6 @@
 
 #include "base/json.h"
 
-#define KIB (INT64_C(1) << 10)
 #define MIB (INT64_C(1) << 20)
 #define GIB (INT64_C(1) << 30)
 

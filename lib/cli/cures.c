@@ -42,6 +42,7 @@ static const struct {
      "Correct the image's name, or give the default service account a pull secret."},
     {"WaitingForNode ContainerStuck NodeNotReady",
      "Have an admin look at the node; `kubectl describe pod` shows its complaints."},
+    {"DiskFull", "Enlarge the volume, or free space on it or its node. The guest then goes on."},
     {"DiskUnusable SetupFailed", "Correct the volume as the message says, and start the VM again."},
     {"DeviceUnavailable IOMMUGroupNotViable DeviceBusy DeviceFailed KVMUnavailable",
      "Have an admin run `davit-node probe` on the node, and correct what it names."},

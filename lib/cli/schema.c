@@ -57,7 +57,7 @@ json_object *schemas_load(void)
     return schemas;
 }
 
-static json_object *apply(json_object *schema, json_object *value, const char *path,
+static json_object *apply(json_object *schema, json_object *given, const char *path,
                           struct faults *faults);
 
 static size_t count_characters(const char *text)

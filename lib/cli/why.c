@@ -89,6 +89,23 @@ static void follow_kubelet(struct inquiry *inquiry, json_object *pod)
         add_link(inquiry, "kubelet", NULL, jget_str(latest, "reason"), jget_str(latest, "message"));
 }
 
+/* A launcher has no way to put this into the VM's status. */
+static void follow_guest(struct inquiry *inquiry)
+{
+    CLEANUP(buffer) struct buffer output = {0};
+    struct error ignored;
+
+    if (!is_cause(inquiry, "Running GuestNotReady"))
+        return;
+    guest_read(&inquiry->vm, "state", &output, &ignored);
+
+    CLEANUP(json) json_object *state = json_from_text(buffer_text(&output));
+    if (jget_bool(state, "diskFull"))
+        inquiry->cause =
+            add_link(inquiry, "launcher", NULL, "DiskFull",
+                     "The guest is frozen, because there is no room for what it writes.");
+}
+
 static void follow_pod(struct inquiry *inquiry, const char *name)
 {
     CLEANUP(json) json_object *pod = fetch(inquiry, "pods", "pod", name);
@@ -107,8 +124,10 @@ static void follow_pod(struct inquiry *inquiry, const char *name)
 
     add_link(inquiry, "scheduler", NULL, "Scheduled",
              arena_printf(&inquiry->arena, "On node %s.", node));
-    if (jget(inquiry->vm.json, "status.startedAt"))
+    if (jget(inquiry->vm.json, "status.startedAt")) {
+        follow_guest(inquiry);
         return;
+    }
     follow_kubelet(inquiry, pod);
 
     CLEANUP(heap) char *message = launcher_last_message(&inquiry->vm, NULL);

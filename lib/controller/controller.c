@@ -43,8 +43,10 @@ static void resync(void *userdata)
 
     for (int i = 0; i < KIND_COUNT; i++) {
         struct kind *kind = &controller->kinds[i];
-        if (kind->queue)
-            kind_enqueue_all(kind, kube_cache_all(kind->cache));
+        if (!kind->queue || !controller->active)
+            continue;
+        MAP_FOREACH(entry, kube_cache_all(kind->cache))
+            workqueue_add_chore(kind->queue, entry->key);
     }
     timer_start(controller->resync, RESYNC_MS);
 }

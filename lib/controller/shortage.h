@@ -4,8 +4,8 @@
 #include "controller/claim_decide.h"
 #include "controller/state.h"
 
-/* For the claim's `holder` on `node`; or, with NULL, for one more holder there. */
-enum shortage shortage_on(const struct controller *controller, const char *node,
+/* For the claim's `holder` on the node `name`; or, with NULL, for one more holder there. */
+enum shortage shortage_on(const struct controller *controller, const char *name,
                           const struct gpu_claim *claim, const struct pod_record *holder);
 
 /* Whether `node` offers more slots of the claim's class than it is about to. */

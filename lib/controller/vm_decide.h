@@ -5,9 +5,7 @@
 #include "controller/pod_record.h"
 #include "controller/vm_record.h"
 
-/* A start that takes longer than this says what it is waiting for. */
 enum {
-    SLOW_START_SECONDS = 30,
     /* After that the kubelet is asked to end a launcher that has not cut the power itself. */
     POWER_CUT_PATIENCE_SECONDS = 10,
     /* Not 0, which would remove the pod while its guest still ran. */
@@ -19,6 +17,7 @@ struct vm_observed {
     const struct vm_record *vm;
     const struct pod_record *pod; /* Whichever has the VM's pod name, or NULL. */
     int64_t now;
+    int64_t slow_start_seconds;
 
     bool recorded_pod_gone;            /* A live read has shown that. */
     const struct pod_record *departed; /* Its final state, if the watch showed one. */

@@ -62,6 +62,7 @@ static void observe(struct pass *pass, const struct vm_record *vm, struct vm_tur
     seen->vm = vm;
     seen->pod = kube_cache_find(controller->pods.cache, vm->meta.namespace, vm->pod_name);
     seen->now = clock_wall_seconds();
+    seen->slow_start_seconds = controller->settings.slow_start_ms / SECOND_MS;
     seen->refusal = pass->refusal;
     seen->recorded_pod_gone = text_equal(pass->finished_uid, vm->status.pod_uid);
     if (departed && text_equal(departed->meta.uid, vm->status.pod_uid))

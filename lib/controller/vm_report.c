@@ -113,7 +113,7 @@ static struct report describe_start(const struct vm_observed *seen, const struct
 {
     const struct pod_record *pod = seen->pod;
     enum vm_phase phase = pod->node ? VM_SCHEDULED : VM_SCHEDULING;
-    int64_t slow_at = pod->meta.created_at + SLOW_START_SECONDS;
+    int64_t slow_at = pod->meta.created_at + seen->slow_start_seconds;
 
     if (pod->wait.reason)
         return warning(phase, pod->wait.reason, pod->wait.message);

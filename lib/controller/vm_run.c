@@ -28,10 +28,13 @@ bool vm_wants_run(enum run_policy policy, const struct vm_status *status)
 static struct obstacle find_cause(const struct pod_record *pod, const struct vm_status *status,
                                   struct arena *arena)
 {
+    const struct obstacle stopped = {"Stopped", "The VM was stopped, as asked."};
     enum stop_reason stop_reason = status->stop_reason;
 
     if (stop_reason == STOP_OUTDATED)
         return (struct obstacle){"Replaced", "The pod had not started, and was out of date."};
+    if (!pod && stop_reason != STOP_NONE)
+        return stopped;
     if (!pod)
         return (struct obstacle){"PodVanished", "The VM's pod no longer exists."};
 
@@ -44,7 +47,7 @@ static struct obstacle find_cause(const struct pod_record *pod, const struct vm_
     if (status->power_cut_at && !text_equal(reported.reason, OUTCOME_TERMINATED))
         return (struct obstacle){OUTCOME_POWERED_OFF, "The guest's power was cut, as asked."};
     if (stop_reason != STOP_NONE)
-        return was_told ? reported : (struct obstacle){"Stopped", "The VM was stopped, as asked."};
+        return was_told ? reported : stopped;
     if (pod->disruption.reason && was_told)
         return (struct obstacle){
             pod->disruption.reason,

@@ -141,9 +141,10 @@ static int print_state(const char *root, struct error *err)
         return error_code(err);
 
     struct control obeyed = control_decode(sysfs_text(root, OBEYED_CONTROL_PATH, &arena));
+    bool is_full = text_equal(jget_str(reply, "return.status"), "io-error");
     CLEANUP(json)
     json_object *state = JOBJ({"running", jbool(jget_bool(reply, "return.running"))},
-                              {"resets", jint(obeyed.resets)});
+                              {"resets", jint(obeyed.resets)}, {"diskFull", jbool(is_full)});
     puts(json_text(state));
     return 0;
 }

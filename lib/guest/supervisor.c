@@ -19,6 +19,7 @@
 #define PRESS_INTERVAL_MS (2 * SECOND_MS)
 #define QUIT_PATIENCE_MS (5 * SECOND_MS)
 #define POLL_INTERVAL_MS SECOND_MS
+#define FULL_DISK_RETRY_MS (5 * SECOND_MS)
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
@@ -32,6 +33,7 @@ struct supervisor {
     uv_fs_event_t watch;
     struct timer *poll;
     struct control control; /* As last obeyed. */
+    struct timer *full_disk;
     struct timer *button;
     struct timer *deadline;
     int unfinished; /* Of the process, its console, its standard error and QMP. */
@@ -85,6 +87,15 @@ static void on_errors(uv_stream_t *stream, ssize_t len, const uv_buf_t *data)
     memcpy(words, all + strlen(all) - kept, kept + 1);
 }
 
+/* QEMU has paused the guest rather than fail its write, and tries that again when it goes on. */
+static void retry_full_disk(void *userdata)
+{
+    struct supervisor *supervisor = userdata;
+
+    if (!supervisor->control.paused || supervisor->ending.asked_to_stop)
+        qmp_execute(&supervisor->qmp, "cont");
+}
+
 static void on_event(const char *name, json_object *data, void *userdata)
 {
     struct supervisor *supervisor = userdata;
@@ -93,6 +104,12 @@ static void on_event(const char *name, json_object *data, void *userdata)
     if (text_equal(name, "RESUME") && !ending->booted) {
         ending->booted = true;
         supervisor->supervision.on_booted(supervisor->supervision.userdata);
+    }
+    if (text_equal(name, "BLOCK_IO_ERROR") && text_equal(jget_str(data, "action"), "stop") &&
+        !timer_running(supervisor->full_disk)) {
+        LOG(WARN, "the guest is frozen until there is room for its disk",
+            {"disk", jget_str(data, "node-name")});
+        timer_start(supervisor->full_disk, FULL_DISK_RETRY_MS);
     }
     if (text_equal(name, "SHUTDOWN") && !ending->shutdown_cause[0])
         text_format(ending->shutdown_cause, sizeof(ending->shutdown_cause), "%s",
@@ -313,6 +330,7 @@ int supervisor_run(uv_loop_t *loop, const struct supervision *supervision, struc
         .supervision = *supervision,
         .qmp = {on_event, on_result, finish_part, .userdata = &supervisor},
         .console = {finish_part, .userdata = &supervisor},
+        .full_disk = timer_new(loop, retry_full_disk, &supervisor),
         .button = timer_new(loop, press_power_button, &supervisor),
         .deadline = timer_new(loop, on_deadline, &supervisor),
         .poll = timer_new(loop, on_poll, &supervisor),

@@ -13,6 +13,7 @@ enum {
     KEEPALIVE_SECONDS = 30,
     UNACKNOWLEDGED_TIMEOUT_MS = 45000,
     IDLE_CONNECTIONS = 32,
+    SMALLEST_UPLOAD_BUFFER = 16 * 1024,
     MAX_BODY_BYTES = 1 << 30,
     MAX_LINE_BYTES = 16 << 20,
 };
@@ -186,6 +187,7 @@ static void set_connection(struct http_transfer *transfer, const struct http_req
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)SMALLEST_UPLOAD_BUFFER);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);

@@ -1,5 +1,7 @@
 #include "kube/metrics.h"
 
+#include <string.h>
+
 static const double bounds[] = {0.00025, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5,
                                 1,       2.5,   5,      10,    20,   30,    60,   120, 300,  1800};
 
@@ -16,11 +18,18 @@ static struct metric *registry = &list_end;
 static void append_label(struct buffer *text, const char *name, const char *value)
 {
     buffer_separate(text, ",");
-    buffer_printf(text, "%s=\"", name);
-    for (; *value; value++) {
-        if (*value == '\\' || *value == '"' || *value == '\n')
+    buffer_append(text, name, strlen(name));
+    buffer_append(text, "=\"", 2);
+    while (*value) {
+        size_t plain = strcspn(value, "\\\"\n");
+
+        buffer_append(text, value, plain);
+        value += plain;
+        if (*value) {
             buffer_append(text, "\\", 1);
-        buffer_append(text, *value == '\n' ? "n" : value, 1);
+            buffer_append(text, *value == '\n' ? "n" : value, 1);
+            value++;
+        }
     }
     buffer_append(text, "\"", 1);
 }

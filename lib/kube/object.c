@@ -110,7 +110,13 @@ void kube_object_cleanup(struct kube_object **object)
 
 char *kube_key(const char *namespace, const char *name)
 {
-    return namespace ? xasprintf("%s/%s", namespace, name) : xstrdup(name);
+    if (!namespace)
+        return xstrdup(name);
+
+    /* Every event needs several, and printf is slow. */
+    char *key = xrealloc(NULL, strlen(namespace) + strlen(name) + sizeof("/"));
+    stpcpy(stpcpy(stpcpy(key, namespace), "/"), name);
+    return key;
 }
 
 int kube_version_compare(const char *a, const char *b)

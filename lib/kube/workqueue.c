@@ -11,7 +11,8 @@
 
 enum {
     FIRST_BACKOFF_MS = 5,
-    STARTS_PER_TURN = 256
+    STARTS_PER_TURN = 256,
+    MAX_RUNNING_CHORES = 2,
 };
 
 #define QUEUE_LABELS(queue) \
@@ -31,6 +32,8 @@ struct work {
     char *key;
     bool wanted; /* In the line, or due there once it stops running. */
     bool running;
+    bool is_chore; /* Nothing has changed: it is wanted by the clock, or for a resync. */
+    bool runs_as_chore;
     int64_t failures;
     struct timer *delay;
     int64_t due_ms;
@@ -39,12 +42,16 @@ struct work {
     TAILQ_ENTRY(work) link;
 };
 
+TAILQ_HEAD(work_line, work);
+
 struct workqueue {
     uv_loop_t *loop;
     struct workqueue_options options;
     struct map works;
-    TAILQ_HEAD(, work) line;
+    struct work_line line;
+    struct work_line chores;
     size_t running;
+    size_t running_chores;
     bool paused;
     struct token_bucket retries;
     struct timer *starter;
@@ -65,16 +72,38 @@ static void wake(struct workqueue *queue)
         timer_start(queue->starter, 0);
 }
 
+static struct work_line *line_of(struct work *work)
+{
+    return work->is_chore ? &work->queue->chores : &work->queue->line;
+}
+
+/* Chores have a few places of their own, so that they neither hold up news nor starve. */
+static struct work *next_work(struct workqueue *queue)
+{
+    bool has_room = queue->running < queue->options.max_running;
+    struct work *news = TAILQ_FIRST(&queue->line);
+
+    if (queue->paused || !has_room)
+        return NULL;
+    if (news && queue->running + 1 < queue->options.max_running)
+        return news;
+    if (queue->running_chores < MAX_RUNNING_CHORES && !TAILQ_EMPTY(&queue->chores))
+        return TAILQ_FIRST(&queue->chores);
+    return news;
+}
+
 static void start_some(void *userdata)
 {
     struct workqueue *queue = userdata;
 
     for (int started = 0; started < STARTS_PER_TURN; started++) {
-        struct work *work = TAILQ_FIRST(&queue->line);
+        struct work *work = next_work(queue);
 
-        if (!work || queue->paused || queue->running == queue->options.max_running)
+        if (!work)
             return;
-        TAILQ_REMOVE(&queue->line, work, link);
+        TAILQ_REMOVE(line_of(work), work, link);
+        work->runs_as_chore = work->is_chore;
+        queue->running_chores += work->is_chore;
         work->wanted = false;
         work->running = true;
         work->started_at = clock_stopwatch();
@@ -101,18 +130,33 @@ static struct work *find_or_create(struct workqueue *queue, const char *key)
     return work;
 }
 
-static void want(struct work *work)
+static void promote(struct work *work)
+{
+    work->is_chore = false;
+    if (work->running)
+        return;
+    TAILQ_REMOVE(&work->queue->chores, work, link);
+    TAILQ_INSERT_TAIL(&work->queue->line, work, link);
+    wake(work->queue);
+}
+
+static void want(struct work *work, bool is_chore)
 {
     struct workqueue *queue = work->queue;
 
+    if (work->wanted && work->is_chore && !is_chore) {
+        promote(work);
+        return;
+    }
     if (work->wanted)
         return;
+    work->is_chore = is_chore;
     work->wanted = true;
     work->wanted_at = clock_stopwatch();
     metric_add(&depth, QUEUE_LABELS(queue), 1);
     metric_add(&adds, QUEUE_LABELS(queue), 1);
     if (!work->running) {
-        TAILQ_INSERT_TAIL(&queue->line, work, link);
+        TAILQ_INSERT_TAIL(line_of(work), work, link);
         wake(queue);
     }
 }
@@ -122,7 +166,7 @@ static void on_delay_over(void *userdata)
     struct work *work = userdata;
 
     timer_free(STEAL(work->delay));
-    want(work);
+    want(work, true);
 }
 
 static void want_after(struct work *work, int64_t delay_ms)
@@ -130,7 +174,7 @@ static void want_after(struct work *work, int64_t delay_ms)
     int64_t due_ms = clock_monotonic_ms() + delay_ms;
 
     if (delay_ms <= 0) {
-        want(work);
+        want(work, false);
         return;
     }
     if (work->delay && work->due_ms <= due_ms)
@@ -147,9 +191,10 @@ static void end_run(struct work *work)
 
     work->running = false;
     queue->running--;
+    queue->running_chores -= work->runs_as_chore;
     metric_observe(&worked, QUEUE_LABELS(queue), work_seconds(work));
     if (work->wanted)
-        TAILQ_INSERT_TAIL(&queue->line, work, link);
+        TAILQ_INSERT_TAIL(line_of(work), work, link);
     else if (!work->delay)
         work_free(map_remove(&queue->works, work->key));
     wake(queue);
@@ -189,7 +234,12 @@ double work_seconds(const struct work *work)
 
 void workqueue_add(struct workqueue *queue, const char *key)
 {
-    want(find_or_create(queue, key));
+    want(find_or_create(queue, key), false);
+}
+
+void workqueue_add_chore(struct workqueue *queue, const char *key)
+{
+    want(find_or_create(queue, key), true);
 }
 
 void workqueue_add_after(struct workqueue *queue, const char *key, int64_t delay_ms)
@@ -218,6 +268,7 @@ struct workqueue *workqueue_new(uv_loop_t *loop, const struct workqueue_options 
     queue->retries = (struct token_bucket){.per_second = 10, .burst = 100};
     queue->starter = timer_new(loop, start_some, queue);
     TAILQ_INIT(&queue->line);
+    TAILQ_INIT(&queue->chores);
     metric_add(&depth, QUEUE_LABELS(queue), 0);
     metric_add(&adds, QUEUE_LABELS(queue), 0);
     metric_add(&retries, QUEUE_LABELS(queue), 0);

@@ -30,6 +30,9 @@ size_t workqueue_running(const struct workqueue *queue);
 
 /* Both copy `key`, and never run it before returning. Of two delays the earlier stands. */
 void workqueue_add(struct workqueue *queue, const char *key);
+
+/* For a key of which nothing new is known. Like one whose delay is over, it lets others pass. */
+void workqueue_add_chore(struct workqueue *queue, const char *key);
 void workqueue_add_after(struct workqueue *queue, const char *key, int64_t delay_ms);
 
 /* Borrowed until the work ends. */

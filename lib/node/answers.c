@@ -5,11 +5,11 @@
 #include "node/preference.h"
 
 /* A new message in `arena`, with `prefix` as in the generated functions' names. */
-#define MESSAGE(type, prefix)                    \
-    ({                                           \
-        type *message_ = ARENA_NEW(arena, type); \
-        prefix##__init(message_);                \
-        message_;                                \
+#define MESSAGE(type, prefix)                          \
+    ({                                                 \
+        __auto_type message_ = ARENA_NEW(arena, type); \
+        prefix##__init(message_);                      \
+        message_;                                      \
     })
 
 #define POINTERS(count) arena_alloc(arena, count, sizeof(void *))

@@ -6,9 +6,9 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-/* Memory beside the guest's RAM. */
-#define BASE_OVERHEAD (240 * MIB)
-#define VCPU_OVERHEAD (8 * MIB)
+/* Memory beside the guest's RAM; see docs/performance.md. */
+#define BASE_OVERHEAD (160 * MIB)
+#define VCPU_OVERHEAD (4 * MIB)
 #define RAM_PER_PAGE_TABLE_BYTE 512
 #define PASSTHROUGH_OVERHEAD (512 * MIB) /* An estimate: it has not been measured on hardware. */
 #define EMULATED_GPU_OVERHEAD (16 * MIB)

@@ -8,6 +8,7 @@ struct pod_settings {
     const char *launcher_image; /* Borrowed. */
     int64_t cpu_ratio_milli;
     int64_t loss_grace_ms; /* How long a node may lack GPUs before holds on it end. */
+    int64_t slow_start_ms; /* A start that takes longer says what it is waiting for. */
     bool emulation;
     bool serves_virtink; /* VMs are in its API group. */
     bool gpu_enabled;

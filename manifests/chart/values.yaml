@@ -90,6 +90,8 @@ resources:
   requests:
     cpu: 50m
     memory: 64Mi
+  limits:
+    memory: 512Mi
 nodeSelector: {}
 tolerations: []
 

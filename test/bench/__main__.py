@@ -3,7 +3,7 @@
 import argparse
 import signal
 
-from . import fleet, trials, vm_pod
+from . import churning, fleet, trials, vm_pod
 from .contenders import NAMESPACES, Baseline, Davit, Floor
 from .meters import percentile
 
@@ -58,7 +58,7 @@ def bursts(small, large):
 
 def recoveries(davit, rss):
     row("Peak RSS in a relist", trials.peak_during_relist(davit), " MiB", 1.5, rss, "at rest")
-    listing = trials.time_to_list(davit.admin)
+    listing = trials.time_to_list()
     seconds, writes = trials.restart(davit)
     row("Restart until a new VM has its pod", seconds, " s", 1.5, listing, "listing all")
     row("Writes after a restart", writes, "", 0)
@@ -115,15 +115,32 @@ def launcher(small, _):
     row("The same with a 5 GiB container disk", 1000 * vm_pod.measure(rounds, "5G")[0], " ms", 100)
 
 
+def overhead(small, _):
+    for vcpus in (1, 8) if small > 100 else (1,):
+        row(
+            f"QEMU beside a 1 GiB guest's RAM, with {vcpus} vCPUs",
+            vm_pod.qemu_overhead(vcpus),
+            " MiB",
+        )
+
+
+def soak(small, _):
+    """It lasts 30 minutes at the full size."""
+    with Davit.running() as davit:
+        steps, first, last = churning.measure(davit, small * 1.8)
+    row(f"RSS after {steps:,} steps of churn", last.rss, " MiB", 1.05, first.rss, "a third in")
+    row("Open descriptors", last.files, "", 1.25, first.files, "a third in")
+
+
 def main():
-    parts = (bursts, one_namespace, steady, admission, large_cluster, launcher)
+    parts = (bursts, one_namespace, steady, admission, large_cluster, launcher, overhead, soak)
     names = [part.__name__ for part in parts]
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument(
         "--small", type=int, default=1000, help="VMs; and nodes, in the large cluster"
     )
     parser.add_argument("--large", type=int, default=10000, help="VMs")
-    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--only", nargs="+", choices=names, default=names[:-1])
     options = parser.parse_args()
 
     print("| Measure | Davit | Against | Ratio | Target |\n|---|---|---|---|---|", flush=True)

@@ -6,11 +6,13 @@ import json
 import re
 import ssl
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from rig.layout import API_PORT, HUB_ADDRESS
-from support.api import KINDS
+from support.api import KINDS, eventually
 
+KEEP_IDLE_SECONDS = 30  # The API server closes a connection after 90.
 WRITE_VERBS = ("POST", "PATCH", "PUT", "DELETE")
 
 
@@ -42,13 +44,14 @@ class Client:
         self.local = threading.local()
 
     def send(self, method, path, body=None):
-        if not hasattr(self.local, "connection"):
+        if time.monotonic() > getattr(self.local, "stale_at", 0):
             self.local.connection = self.connect()
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         text = body and json.dumps(body).encode()
         self.local.connection.request(method, path, text, {**self.headers, "Content-Type": kind})
         response = self.local.connection.getresponse()
         reply = response.read()
+        self.local.stale_at = time.monotonic() + KEEP_IDLE_SECONDS
         assert response.status < 300, reply
         return reply
 
@@ -56,11 +59,9 @@ class Client:
         version = path_of(item["kind"]).split("/", 2)[2].rpartition("/")[0]
         return self.send("POST", path_of(item["kind"], namespace), {"apiVersion": version, **item})
 
-    def census(self, kind):
-        """How many there are, and the store's revision."""
+    def count(self, kind):
         page = json.loads(self.send("GET", f"{path_of(kind)}?limit=1"))
-        count = len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
-        return count, int(page["metadata"]["resourceVersion"])
+        return len(page["items"]) + page["metadata"].get("remainingItemCount", 0)
 
     def pages(self, kind):
         """Yields a paged list, unparsed."""
@@ -73,9 +74,14 @@ class Client:
 
     def watch(self, kind, namespace):
         """Returns the objects as they change, from now on."""
-        connection = self.connect()
-        connection.request("GET", f"{path_of(kind, namespace)}?watch=true", headers=self.headers)
-        return (json.loads(line)["object"] for line in connection.getresponse())
+
+        def accepted():
+            connection = self.connect()
+            connection.request("GET", f"{path_of(kind, namespace)}?watch=true&resourceVersion=0")
+            response = connection.getresponse()
+            return response.status == 200 and response
+
+        return (json.loads(line)["object"] for line in eventually(accepted))
 
     def requests(self):
         """What the API server has served so far, by verb and resource."""

@@ -39,6 +39,7 @@ def sample_pod():
 
 class Contender:
     process = None
+    gates = False  # Whether its pods start with a scheduling gate.
 
     def __init__(self):
         self.admin = Client(RIG)
@@ -99,6 +100,8 @@ class Baseline(Contender):
 
 class Installed(Contender):
     """With the CRDs, the chart's rights and its admission policies."""
+
+    gates = True
 
     def __init__(self):
         super().__init__()
@@ -163,7 +166,9 @@ class Davit(Installed):
         else:
             addresses += ["--webhook-bind-address=0", "--metrics-bind-address=0"]
         flags = ["--leader-elect", f"--kubeconfig={self.kubeconfig}", *addresses]
-        return self.run(BUILD / "davit-controller", *flags)
+
+        # There is no scheduler, on purpose. Each VM would say so, with two more writes.
+        return self.run(BUILD / "davit-controller", *flags, "--slow-start-notice=24h")
 
     def order(self, namespace, name):
         self.admin.create(sample_vm(name), namespace)

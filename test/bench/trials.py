@@ -1,20 +1,23 @@
 """What is asked of a contender."""
 
+import http.client
 import json
+import os
 import signal
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 
 from rig import control_plane
+from rig.layout import API_URL
+from rig.system import run
 from support.api import eventually
 from support.objects import VM
 
 from . import meters
 from .client import controllers_share, in_parallel, path_of
 from .contenders import NAMESPACES, RIG, sample_vm
-
-QUIET_SECONDS = 1.5
 
 
 @dataclass
@@ -30,29 +33,21 @@ class Burst:
         return Burst(*totals, self.cpu + rest.cpu, rest.rss)
 
 
-def time_of_last_write(client, pod_count):
-    """Waits for that many pods, and then for quiet. A lone write is somebody's Lease."""
-    revision, busy_at = 0, time.monotonic()
-    while True:
-        count, latest = client.census("Pod")
-        if count < pod_count or latest > revision + 1:
-            busy_at = time.monotonic()
-        elif time.monotonic() > busy_at + QUIET_SECONDS:
-            return busy_at
-        revision = latest
-        time.sleep(0.2)
-
-
 def burst(contender, numbers, namespaces=NAMESPACES):
+    """The time ends with the last ungated pod. The rest is taken once the contender is at rest."""
     admin, process = contender.admin, contender.process
-    pod_count = admin.census("Pod")[0] + len(numbers)
+    pod_count = admin.count("Pod") + len(numbers)
     requests = admin.requests()
     cpu = process and meters.cpu_seconds(process)
 
     began = time.monotonic()
     in_parallel(lambda n: contender.order(namespaces[n % len(namespaces)], f"vm{n}"), numbers, 16)
-    seconds = time_of_last_write(admin, pod_count) - began
+    eventually(lambda: admin.count("Pod") == pod_count, 1800, pause=0.2)
+    eventually(lambda: admin.requests()["PATCH", "pods"] >= pod_count * contender.gates, 900, 0.1)
+    seconds = time.monotonic() - began
 
+    if process:
+        meters.wait_until_idle(process)
     result = Burst(len(numbers), seconds, controllers_share(admin.requests() - requests))
     if process:
         result.cpu = meters.cpu_seconds(process) - cpu
@@ -67,9 +62,10 @@ def arrivals(contender, namespace):
     times = {}
 
     def follow(pods):
-        for pod in pods:
-            if not pod["spec"].get("schedulingGates"):
-                times.setdefault(pod["metadata"]["labels"]["davit.dev/vm"], time.monotonic())
+        with suppress(OSError, http.client.HTTPException):
+            for pod in pods:
+                if not pod["spec"].get("schedulingGates"):
+                    times.setdefault(pod["metadata"]["labels"]["davit.dev/vm"], time.monotonic())
 
     pods = contender.admin.watch("Pod", namespace)
     threading.Thread(target=follow, args=[pods], daemon=True).start()
@@ -118,8 +114,9 @@ def peak_during_relist(davit):
     control_plane.restart_api_server(RIG)
     davit.admin.forget_connections()
 
-    # A VM gets its pod only once both lists are complete.
     time_to_serve(davit, "relisted", lambda: None)
+    for kind in (VM, "Pod"):
+        assert f'"will list again","collection":"{path_of(kind)}"' in davit.process.log()
     meters.wait_until_idle(davit.process)
     return meters.peak_mib(davit.process)
 
@@ -130,14 +127,15 @@ def time_to_serve(davit, namespace, event):
     began = time.monotonic()
     event()
     davit.order(namespace, "new")
-    return eventually(lambda: ungated["new"], 600) - began
+    return eventually(lambda: ungated["new"]) - began
 
 
-def time_to_list(client):
-    """VMs and pods side by side, unparsed."""
-    return meters.seconds_for(
-        lambda: in_parallel(lambda kind: sum(map(len, client.pages(kind))), [VM, "Pod"])
-    )
+def time_to_list():
+    """VMs and pods side by side. curl does it, since Python would be slower than the server."""
+    identity = ["--cacert", RIG.ca, "--cert", RIG.certificate("admin"), "--key", RIG.key("admin")]
+    curl = ["curl", "--fail", "--silent", "--http1.1", "--output", os.devnull, *identity]
+    urls = [API_URL + path_of(kind) for kind in (VM, "Pod")]
+    return meters.seconds_for(lambda: in_parallel(lambda url: run(*curl, url), urls))
 
 
 def restart(davit):

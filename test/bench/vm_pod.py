@@ -1,11 +1,13 @@
 """A VM pod's own processes, with a container disk, cloud-init and a bridge, but no kubelet."""
 
+import re
 import shutil
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
+from rig import guest
 from rig.system import BUILD, run
 from support.api import eventually
 from support.launcher import Launchers
@@ -46,6 +48,24 @@ def start_once(launchers):
     memory = memory_mib(launcher.process.pid, "RssAnon")
     launchers.stop_all()
     return seconds, memory
+
+
+def qemu_overhead(vcpus):
+    """What QEMU has resident beside the RAM of a guest that has booted, in MiB."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        launchers = Launchers(Machine(Path(name)))
+        disks = [{"name": "root", "source": "volumeFile", "bootOrder": 1}]
+        shutil.copy(guest.build() / "disk.raw", launchers.machine.at("/mnt/disk-0/disk.img"))
+        launcher = launchers.start(disks=disks, memoryMiB=1024, sockets=1, coresPerSocket=vcpus)
+        try:
+            launcher.wait_for_text("guest: ready")
+            pid = launcher.process.pid
+            qemu = Path(f"/proc/{pid}/task/{pid}/children").read_text().strip()
+            mappings = Path(f"/proc/{qemu}/smaps").read_text()
+            sizes = re.findall(r"^Size: +(\d+).*?^Rss: +(\d+)", mappings, re.M | re.S)
+            return sum(int(rss) for size, rss in sizes if int(size) != 1024 * 1024) / 1024
+        finally:
+            launchers.stop_all()
 
 
 def measure(rounds, disk_size):

@@ -4,8 +4,9 @@ import pytest
 
 from rig import cluster, install, tools
 from rig.layout import Rig
+from rig.system import run
 from support import foreign
-from support.api import eventually
+from support.api import Api, eventually
 from support.objects import VM, new_namespace
 from support.plugin import Plugin
 from support.volumes import LocalVolumes
@@ -46,3 +47,14 @@ def api(rig):
     for kind in (VM, "GPUClaim", "GPUClass", "Pod"):
         api.delete_all(kind)
     eventually(lambda: not api.list("Pod") and not api.list("GPUClass"))
+
+
+@pytest.fixture
+def controllers_on_node1(rig):
+    """For tests that break node2."""
+    system = Api(rig, "davit-system")
+    run("kubectl", "cordon", "node2")
+    system.delete_all("Pod", fieldSelector="spec.nodeName=node2")
+    eventually(lambda: not system.list("Pod", fieldSelector="spec.nodeName=node2"))
+    install.wait_for_controller()
+    run("kubectl", "uncordon", "node2")

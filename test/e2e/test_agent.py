@@ -14,8 +14,9 @@ RESOURCE = {
     "virtualNumber": 2,
     "numberVariable": "CARD",
 }
-PODMAN_FLAGS = """--storage-driver=vfs --cgroup-manager=cgroupfs --events-backend=none --runtime=runc
-    --network-config-dir=/run/podman run --rm --network=none --ulimit=host --log-driver=none"""
+PODMAN_FLAGS = """--storage-driver=vfs --cgroup-manager=cgroupfs --events-backend=none
+    --runtime=runc --network-config-dir=/run/podman
+    run --rm --network=none --ulimit=host --log-driver=none"""
 
 
 def read_card(api, name):

@@ -4,7 +4,7 @@ import pytest
 
 from rig import install, remote
 from rig.system import run
-from support.api import Api, condition, eventually, uid
+from support.api import condition, eventually, uid
 from support.guests import console, guest, last_run
 from support.objects import VM, claim, gpu_class, gpus, pod
 
@@ -12,14 +12,7 @@ GPU = install.EMULATED_GPU
 SLOT = "gpuclass.davit.dev/emulated"
 
 
-@pytest.fixture(scope="module", autouse=True)
-def controllers_out_of_the_way(rig):
-    system = Api(rig, "davit-system")
-    run("kubectl", "cordon", "node2")
-    system.delete_all("Pod", fieldSelector="spec.nodeName=node2")
-    eventually(lambda: not system.list("Pod", fieldSelector="spec.nodeName=node2"))
-    install.wait_for_controller()
-    run("kubectl", "uncordon", "node2")
+pytestmark = pytest.mark.usefixtures("controllers_on_node1")
 
 
 def running_holder(api):
@@ -70,6 +63,12 @@ def test_a_holder_takes_under_a_mebibyte(rig, holder):
     fields = dict(line.split(":", 1) for line in status.splitlines())
     assert "shim" in fields["Name"]
     assert int(fields["VmRSS"].split()[0]) < 1024
+
+
+def test_a_holder_tolerates_a_silent_node_without_limit(holder):
+    tolerations = {each["key"]: each for each in holder["spec"]["tolerations"]}
+    for taint in ("not-ready", "unreachable"):
+        assert "tolerationSeconds" not in tolerations[f"node.kubernetes.io/{taint}"]
 
 
 def test_a_hold_outlasts_a_kubelet_restart_and_a_reboot_without_the_plugin(rig, api, holder):

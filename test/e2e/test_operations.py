@@ -1,5 +1,6 @@
 """What a platform team does: install, upgrade, rotate, drain and uninstall."""
 
+import json
 import re
 import ssl
 import threading
@@ -7,11 +8,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from rig import install
-from rig.system import REPO, run
-from support.api import Api, ApiError, condition, eventually
+from rig import images, install, remote
+from rig.system import BUILD, REPO, TOOLS, run
+from support.api import Api, ApiError, condition, eventually, uid
 from support.guests import DISK_IMAGE, console, fetch, guest
-from support.objects import VM, gpu_class
+from support.objects import VM, claim, gpu_class, gpus
 from support.plugin import Plugin
 
 VIRTINK = "virt.virtink.smartx.com"
@@ -133,6 +134,48 @@ def test_no_request_fails_through_an_upgrade_a_rotation_and_a_drain(api, system,
     helm("install", *RELEASE, *CHART)
     api.set_policy("a", "Halted")
     api.wait_status(VM, "a", phase="Succeeded")
+
+
+def install_from_archive(folder):
+    """Returns the source and the chart. The programs go to `folder`/bin."""
+    run("make", "--directory", REPO, "dist")
+    (chart,) = (BUILD / "dist").glob("*.tgz")
+    run("tar", "--extract", "--directory", folder, "--file", *(BUILD / "dist").glob("*.tar.gz"))
+    (source,) = folder.iterdir()
+
+    run("git", "clone", f"file://{REPO}", folder / "clone")
+    run("diff", "--recursive", "--exclude=.git", source, folder / "clone")
+    run("meson", "setup", f"--prefix={folder}", source, folder / "build")
+    run("meson", "install", "-C", folder / "build")
+    return source, chart
+
+
+def test_a_packaged_build_takes_over_guests_and_holds(rig, api, helm_release, tmp_path):
+    source, chart = install_from_archive(tmp_path)
+    for archive in images.build_programs(source, tmp_path / "bin", "next"):
+        for node in rig.nodes:
+            remote.call(rig, node.name, "run", "ctr", "-n=k8s.io", "images", "import", str(archive))
+
+    install.offer_gpus(rig, "node1")
+    api.create(gpu_class("emulated", install.EMULATED_GPU))
+    api.create(claim("mine", "emulated"))
+    api.create(guest("a", instance=gpus(claimName="mine")))
+    console(api, "a")
+    pods = {uid(pod): pod["spec"] for pod in api.list("Pod")}
+
+    resource = {"name": install.EMULATED_GPU, "count": 1}
+    providers = json.dumps([{"type": "emulated", "resources": [resource]}])
+    values = [f"--set={name}.image.tag=next" for name in ("controller", "launcher", "node")]
+    helm("upgrade", *RELEASE, chart, *CHART[1:], *values, f"--set-json=node.providers={providers}")
+    install.wait_for_agents(rig)
+    api.create(guest("later", "Halted"))
+    api.wait_reason(VM, "later", "Stopped")
+    assert {uid(pod): pod["spec"] for pod in api.list("Pod")} == pods
+
+    restart = ("kubectl", "davit", "restart", "-n", api.namespace, "a")
+    run("env", f"PATH={tmp_path}/bin:{TOOLS}", *restart)
+    assert "emulated GPU at" in console(api, "a")
+    assert api.get("Pod", "vm-a-0")["spec"]["containers"][0]["image"].endswith(":next")
 
 
 def test_virtinks_manifests_run_unchanged(rig, api, helm_release):

@@ -93,7 +93,7 @@ def test_a_name_reused_during_a_gap_adopts_no_old_pod(api, controllers, kubelets
     api.create(vm("a"))
     expiry.set()
     nudge(api, VM, "a")
-    api.wait_reason(VM, "a", "WaitingForOldPod")
+    api.wait_reason(VM, "a", "PodNameTaken")
     kubelets.obey_until(lambda: uid(old) not in map(uid, api.list("Pod")))
     assert uid(kubelets.boot("a")) != uid(old)
 
@@ -145,11 +145,14 @@ def live_a_life(api, kubelets, name):
     api.delete("GPUClaim", name)
     kubelets.obey_until(lambda: not api.names("GPUClaim"))
     api.wait_status("GPUClass", "test", free=4)
-    return sorted(status), status["restartCount"], status["lastRun"]["reason"]
+
+    # The guest's last word goes with its pod, if no controller is there to hear it.
+    assert status["lastRun"]["reason"] in ("Terminated", "Stopped")
+    return sorted(status), status["restartCount"], status["lastRun"]["succeeded"]
 
 
 class Executioner:
-    """Kills the controller at each write that it has not killed it at before, and starts another."""
+    """Kills the controller at each write that is new, and starts another."""
 
     def __init__(self, controllers, proxy):
         self.launch = lambda: controllers.launch(proxy.flag)

@@ -122,15 +122,14 @@ class Walk:
         """Does what kubelets would. Returns whether there was anything to do."""
         acted = False
         for pod in pods:
-            name = pod["metadata"]["name"]
-            with tolerating(404, 409):
+            with tolerating(404, 409, 422):
                 if "deletionTimestamp" in pod["metadata"]:
                     acted = True
                     self.kubelets.remove(pod)
                 elif pod["spec"].get("nodeName") and pod["status"]["phase"] == "Pending":
                     acted = True
                     self.seen["guests on claims"] += bool(claims_of(pod))
-                    self.kubelets.report(name, "Running", started=True, state={"running": {}})
+                    self.kubelets.report_start(pod)
         return acted
 
     def check_safety(self):

@@ -1,5 +1,4 @@
-"""True VFIO and KVM, inside an outer QEMU with an emulated IOMMU. A display adapter and a sound
-card share a slot there, as a GPU's two functions do."""
+"""True VFIO and KVM, inside an outer QEMU with an emulated IOMMU."""
 
 import json
 import shlex
@@ -13,12 +12,10 @@ from rig import guest
 from rig.system import BUILD, REPO, run
 from support.api import eventually
 from support.device_plugin import PluginClient, nodes_of
+from support.gpu_machine import CARD, FAST_BOOT, SOUND, shared_folder, start_gpu_machine
 from support.guests import talk
 from support.launcher import PLAN
-from support.process import Process
 
-CARD = "0000:01:00.0"
-SOUND = "0000:01:00.1"
 PORTS = {"shell": 23, "gpu": 2001, "usb": 2002}
 CONFIG = {
     "providers": [
@@ -26,14 +23,6 @@ CONFIG = {
         {"type": "usb", "resources": [{"name": "example.com/usb", "id": "0627:0001"}]},
     ]
 }
-HARDWARE = """
-    -machine q35 -accel tcg -cpu max -m 1536 -nodefaults -display none -serial stdio -no-reboot
-    -device intel-iommu,intremap=on,caching-mode=on -device pcie-root-port,id=riser,chassis=1
-    -device bochs-display,bus=riser,addr=0.0,multifunction=on
-    -device ich9-intel-hda,bus=riser,addr=0.1
-    -device qemu-xhci -device usb-tablet -device virtio-net-pci,netdev=net
-"""
-FAST_BOOT = "console=ttyS0 quiet mitigations=off cryptomgr.notests no_timer_check"
 INVENTORY = """
     modprobe xhci-pci
     for d in /sys/bus/pci/devices/*; do echo "has ${d##*/} $(cat $d/vendor $d/device | xargs)"; done
@@ -64,18 +53,15 @@ class Host:
     def __init__(self, folder):
         self.ports = {name: free_port() for name in PORTS}
         fill_image(folder / "image")
-        guest.write_seed(Path(__file__).with_name("vfio-host").read_text(), folder / "seed")
         forwards = [f"hostfwd=tcp:127.0.0.1:{self.ports[name]}-:{PORTS[name]}" for name in PORTS]
         options = {
             "-netdev": ",".join(["user,id=net,restrict=on", *forwards]),
-            "-drive": f"if=virtio,format=raw,file={folder}/seed",
-            "-virtfs": f"local,path={folder}/image,mount_tag=image,security_model=none,readonly=on",
-            "-kernel": guest.build() / "vmlinux",
-            "-initrd": guest.build() / "initrd",
-            "-append": f"{FAST_BOOT} intel_iommu=on",
+            "-m": "1536",
+            "-virtfs": shared_folder(folder / "image", "image"),
         }
-        command = ["qemu-system-x86_64", *HARDWARE.split()]
-        self.qemu = Process(folder, "host", [*command, *sum(options.items(), ())])
+        self.qemu = start_gpu_machine(
+            folder, Path(__file__).with_name("vfio-host").read_text(), options
+        )
 
     def run(self, script):
         return talk(("127.0.0.1", self.ports["shell"]), script)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 import shutil
 import tarfile
 import tempfile
@@ -15,6 +14,10 @@ from .system import BUILD, IMAGES, REPO, run
 
 PAUSE_IMAGE = "localhost/davit-test-pause:1"
 KUBEVIRT_DISK_OWNER = 107
+
+
+def archive_of(reference: str) -> Path:
+    return IMAGES / (reference.removeprefix("localhost/").replace(":", "-") + ".tar")
 
 
 def write_archive(root: Path, reference: str, entrypoint: list[str]) -> None:
@@ -33,7 +36,7 @@ def write_archive(root: Path, reference: str, entrypoint: list[str]) -> None:
     root.with_name("config.json").write_text(json.dumps(config))
     root.with_name("manifest.json").write_text(json.dumps(manifest))
 
-    with tarfile.open(IMAGES / (re.split("[/:]", reference)[1] + ".tar"), "w") as archive:
+    with tarfile.open(archive_of(reference), "w") as archive:
         for name in ("manifest.json", "config.json", layer.name):
             archive.add(root.with_name(name), name)
 
@@ -48,11 +51,19 @@ def image(reference: str, *entrypoint: str) -> Iterator[Path]:
         write_archive(root, reference, list(entrypoint))
 
 
+def build_programs(source: Path, programs: Path, tag: str) -> list[Path]:
+    """Returns the archives."""
+    references = {
+        name: f"localhost/davit-{name}:{tag}" for name in ("controller", "launcher", "node")
+    }
+    for name, reference in references.items():
+        with image(reference, f"/usr/bin/davit-{name}") as root:
+            run(source / "manifests/images/collect.sh", name, programs, root)
+    return [archive_of(reference) for reference in references.values()]
+
+
 def build_davit() -> None:
-    version = run(BUILD / "davit-controller", "--version").strip()
-    for name in ("controller", "launcher", "node"):
-        with image(f"localhost/davit-{name}:{version}", f"/usr/bin/davit-{name}") as root:
-            run(REPO / "manifests/images/collect.sh", name, BUILD, root)
+    build_programs(REPO, BUILD, run(BUILD / "davit-controller", "--version").strip())
     with image(PAUSE_IMAGE, "/davit-shim", "sleep") as root:
         shutil.copy(BUILD / "davit-shim", root)
         shutil.copy("/bin/busybox", root)

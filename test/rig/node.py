@@ -44,6 +44,17 @@ def mount_private_folders(rig: Rig, node: Node) -> None:
     run("mount", "--make-rshared", "/")
 
 
+def cni_config(node: Node) -> str:
+    bridge = {
+        "type": "bridge",
+        "isDefaultGateway": True,
+        "hairpinMode": True,
+        "mtu": POD_MTU,
+        "ipam": {"type": "host-local", "subnet": node.pod_range},
+    }
+    return json.dumps({"cniVersion": "0.4.0", "name": "rig", "plugins": [bridge]})
+
+
 def configure_network(rig: Rig, node: Node) -> None:
     run("ip", "link", "set", "lo", "up")
     run("ip", "link", "set", "eth0", "up")
@@ -54,17 +65,8 @@ def configure_network(rig: Rig, node: Node) -> None:
             run("ip", "route", "add", other.pod_range, "via", other.address)
     Path("/proc/sys/net/ipv4/ip_forward").write_text("1")
 
-    bridge = {
-        "type": "bridge",
-        "isDefaultGateway": True,
-        "hairpinMode": True,
-        "mtu": POD_MTU,
-        "ipam": {"type": "host-local", "subnet": node.pod_range},
-    }
     Path("/run/cni.d").mkdir()
-    Path("/run/cni.d/rig.conflist").write_text(
-        json.dumps({"cniVersion": "0.4.0", "name": "rig", "plugins": [bridge]})
-    )
+    Path("/run/cni.d/rig.conflist").write_text(cni_config(node))
 
 
 def start_containerd(rig: Rig, node: Node) -> None:
@@ -78,7 +80,7 @@ def import_images() -> None:
         run("ctr", "--namespace=k8s.io", "images", "import", archive)
 
 
-def start_kubelet(rig: Rig, node: Node, settings: dict[str, object]) -> "subprocess.Popen[bytes]":
+def kubelet_config(rig: Rig, node: Node, settings: dict[str, object]) -> str:
     config = {
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
@@ -103,7 +105,11 @@ def start_kubelet(rig: Rig, node: Node, settings: dict[str, object]) -> "subproc
         "evictionPressureTransitionPeriod": "1s",
         **settings,
     }
-    Path("/run/kubelet.json").write_text(json.dumps(config))
+    return json.dumps(config)
+
+
+def start_kubelet(rig: Rig, node: Node, settings: dict[str, object]) -> "subprocess.Popen[bytes]":
+    Path("/run/kubelet.json").write_text(kubelet_config(rig, node, settings))
 
     # It would refuse to start with another policy's state.
     Path("/var/lib/kubelet/cpu_manager_state").unlink(missing_ok=True)

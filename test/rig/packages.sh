@@ -15,10 +15,10 @@ declare -A packages=(
              protobuf-c-compiler"
     [launcher]="$qemu qemu-utils genisoimage nftables e2fsprogs curl ca-certificates"
     [rig]="python3 openssl ca-certificates runc containernetworking-plugins iproute2 iptables
-           conntrack kmod cpio busybox-static mtools syslinux"
+           conntrack kmod procps cpio busybox-static mtools syslinux"
     [test]="check python3-pytest python3-yaml qemu-system-arm qemu-efi-aarch64 python3-grpcio
             python3-protobuf openssh-client mmdebstrap fdisk socat conmon libgpgme11 libsubid4
-            libdevmapper1.02.1 clang libclang-rt-14-dev"
+            libdevmapper1.02.1 git clang libclang-rt-14-dev"
     [lint]="clang-format clang-tidy shellcheck flake8 mypy"
 )
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from .layout import API_SERVICE_ADDRESS, API_URL, HUB_ADDRESS, Rig
+from .layout import API_SERVICE_ADDRESS, API_URL, HUB_ADDRESS, Node, Rig
 from .system import Argument, run
 
 
@@ -38,6 +38,11 @@ def add_identity(rig: Rig, name: str, subject: str, *addresses: str) -> None:
     write_kubeconfig(rig.kubeconfig(name), {"certificate-authority": str(rig.ca)}, user)
 
 
+def add_node(rig: Rig, node: Node) -> None:
+    subject = f"/O=system:nodes/CN=system:node:{node.name}"
+    add_identity(rig, node.name, subject, f"IP:{node.address}")
+
+
 def create(rig: Rig) -> None:
     issue(rig, "ca", "/CN=davit-rig")
     run("openssl", "genrsa", "-out", rig.key("tokens"), "2048")
@@ -48,5 +53,4 @@ def create(rig: Rig) -> None:
     for name in ("kube-controller-manager", "kube-scheduler", "kube-proxy"):
         add_identity(rig, name, f"/CN=system:{name}")
     for node in rig.nodes:
-        subject = f"/O=system:nodes/CN=system:node:{node.name}"
-        add_identity(rig, node.name, subject, f"IP:{node.address}")
+        add_node(rig, node)

@@ -21,6 +21,7 @@ class Churn:
         self.kubelets = kubelets
         self.random = random.Random(seed)
         self.boots = 0
+        self.steps = 0
 
     def new_vm(self, name):
         orders = [{}, gpus(className="test"), gpus(claimName=self.random.choice(CLAIMS))]
@@ -57,6 +58,7 @@ class Churn:
         self.kubelets.obey_deletions()
 
     def step(self):
+        self.steps += 1
         for part in (self.act_as_user, self.act_as_kubelets):
             with suppress(ApiError):
                 part()

@@ -55,20 +55,20 @@ TABLE_TEST(cpu_request_follows_the_ratio, cpu_cases)
     ck_assert_str_eq(amounts_of(scene, "cpu"), cpu_cases[_i].amounts);
 }
 
-/* The overhead is 240Mi, 8Mi for the vCPU, and 2Mi for each GiB of RAM. */
+/* The overhead is 160Mi, 4Mi for the vCPU, and 2Mi for each GiB of RAM. */
 static const struct {
     const char *spec;
     int ram_mib;
     const char *amounts;
 } memory_cases[] = {
-    {"instance: {}", 1024, "1274Mi/-"},
-    {"instance: {memory: {size: 1G}}", 954, "1204Mi/-"},
+    {"instance: {}", 1024, "1190Mi/-"},
+    {"instance: {memory: {size: 1G}}", 954, "1120Mi/-"},
     {"instance: {}, resources: {requests: {memory: 2Gi}, limits: {memory: 2Gi}}", 2048,
-     "2300Mi/2300Mi"},
-    {"instance: {memory: {size: 2Gi}}, resources: {requests: {memory: 1Gi}}", 2048, "1276Mi/-"},
+     "2216Mi/2216Mi"},
+    {"instance: {memory: {size: 2Gi}}, resources: {requests: {memory: 1Gi}}", 2048, "1192Mi/-"},
     {"instance: {memory: {size: 1Gi}}, resources: {requests: {memory: 2Gi}}", 1024, "2Gi/-"},
-    {"instance: {gpus: [{name: a, resourceName: nvidia.com/OTHER}]}", 1024, "1786Mi/-"},
-    {"instance: {gpus: [{name: a, claimName: pair}]}", 1024, "3322Mi/-"},
+    {"instance: {gpus: [{name: a, resourceName: nvidia.com/OTHER}]}", 1024, "1702Mi/-"},
+    {"instance: {gpus: [{name: a, claimName: pair}]}", 1024, "3238Mi/-"},
 };
 
 TABLE_TEST(memory_request_adds_the_overhead, memory_cases)

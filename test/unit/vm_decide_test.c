@@ -42,7 +42,8 @@ static struct vm_observed observe(struct situation given)
         &test_arena, "{metadata: {name: a, uid: v1}, spec: {runPolicy: %s}, status: {%s}}",
         given.policy, given.status));
     struct vm_record *vm = record_of(vm_json, sizeof(*vm));
-    struct vm_observed seen = {.vm = vm, .now = NOW, .recorded_pod_gone = given.traits & GONE};
+    struct vm_observed seen = {
+        .vm = vm, .now = NOW, .slow_start_seconds = 30, .recorded_pod_gone = given.traits & GONE};
 
     vm_record_decode(vm_json, &vm->meta);
     if (!given.pod)
@@ -244,8 +245,8 @@ TEST(a_slow_start_comes_to_say_why)
 {
     struct vm_observed seen = observe((struct situation){"Always", RECORDED, ON_NODE, 0});
 
-    ck_assert_int_eq(vm_decide(&seen, &test_arena).look_again_at, NOW + SLOW_START_SECONDS);
-    seen.now += SLOW_START_SECONDS;
+    ck_assert_int_eq(vm_decide(&seen, &test_arena).look_again_at, NOW + 30);
+    seen.now += 30;
     struct vm_decision decision = vm_decide(&seen, &test_arena);
     ck_assert_pstr_eq(ready_reason(&decision), "WaitingForNode");
 }

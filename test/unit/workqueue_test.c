@@ -110,3 +110,23 @@ TEST(retries_back_off)
         ck_assert_uint_ge(uv_now(uv_default_loop()) - failed_at, 5U << failures);
     }
 }
+
+TEST(news_passes_chores_which_get_two_places)
+{
+    CLEANUP(bench) struct bench bench = {0};
+
+    bench_start(&bench, 8);
+    for (const char *const *key = (const char *[]){"a", "b", "c", "d", NULL}; *key; key++)
+        workqueue_add_chore(bench.queue, *key);
+    workqueue_add(bench.queue, "news");
+    ck_assert_uint_eq(settle(&bench), 3);
+    ck_assert_str_eq(work_key(bench.started[0]), "news");
+
+    workqueue_add(bench.queue, "d");
+    ck_assert_uint_eq(settle(&bench), 4);
+    ck_assert_str_eq(work_key(bench.started[3]), "d");
+
+    work_done(bench.started[1], WORK_NOT_AGAIN);
+    ck_assert_uint_eq(settle(&bench), 5);
+    ck_assert_str_eq(work_key(bench.started[4]), "c");
+}

@@ -1,0 +1,89 @@
+"""The whole path with nothing stood in for but the card: claim, scheduler, kubelet, the agent's
+DaemonSet, the launcher's pod, VFIO and KVM."""
+
+import shlex
+from pathlib import Path
+
+import pytest
+
+from rig import cluster, images, install, node, pki
+from rig.layout import Node, Rig
+from rig.system import REPO, SEARCH_PATH, run
+from support import webhooks
+from support.api import eventually
+from support.controllers import Controllers
+from support.gpu_machine import FAST_BOOT, shared_folder, start_gpu_machine
+from support.guests import console, guest
+from support.objects import VM, claim, gpu_class, gpus, new_namespace
+
+RIG = Rig("nested", node_count=0)
+NODE = Node(1)
+GPU = "example.com/gpu"
+PATIENCE = 900
+
+
+def start_node():
+    pki.add_node(RIG, NODE)
+    settings = {"protectKernelDefaults": False, "maxOpenFiles": 4096, "runtimeRequestTimeout": "9m"}
+    (RIG.state / "kubelet.json").write_text(node.kubelet_config(RIG, NODE, settings))
+    (RIG.state / "containerd.toml").write_text(node.CONTAINERD_CONFIG)
+    (RIG.state / "rig.conflist").write_text(node.cni_config(NODE))
+    run("ip", "tuntap", "add", NODE.name, "mode", "tap")
+    run("ip", "link", "set", NODE.name, "master", "hub", "up")
+
+    values = {"REPO": REPO, "STATE": RIG.state, "ADDRESS": NODE.address, "SEARCH_PATH": SEARCH_PATH}
+    script = "".join(f"{name}={shlex.quote(str(value))}\n" for name, value in values.items())
+    script += Path(__file__).with_name("node").read_text()
+    options = {
+        "-m": "6144",
+        "-smp": "2",
+        "-netdev": f"tap,id=net,ifname={NODE.name},script=no,downscript=no",
+        "-virtfs": shared_folder("/usr", "usr"),
+    }
+    return start_gpu_machine(RIG.logs, script, options, "-virtfs", shared_folder(REPO, "repo"))
+
+
+@pytest.fixture
+def api(tmp_path):
+    """The controller runs out here, where it is not emulated."""
+    images.build_all()
+    cluster.up(RIG)
+    try:
+        with cluster.inside(RIG):
+            install.apply_manifests()
+            run("kubectl", "scale", *install.CONTROLLER, "--replicas=0")
+            webhooks.unregister()
+            resource = {"name": GPU, "id": "1234:1111"}
+            install.configure_agents(RIG, {"type": "vfio-pci", "resources": [resource]})
+
+            api = new_namespace(RIG)
+            controllers = Controllers(RIG, tmp_path)
+            machine = start_node()
+            try:
+                controllers.start("--emulation=false")
+                yield api
+            finally:
+                machine.kill()
+                controllers.stop_all()
+    finally:
+        cluster.down(RIG)
+
+
+def test_a_claimed_card_reaches_a_guest_under_kvm(api):
+    api.create(gpu_class("card", GPU, mode="Passthrough"))
+    api.create(claim("mine", "card"))
+    eventually(lambda: api.get("GPUClaim", "mine")["status"]["phase"] == "Bound", PATIENCE, 1)
+
+    script = "cat /sys/bus/pci/devices/*/device /sys/devices/system/clocksource/*/available*"
+    item = guest("a", script=script, interface={}, instance=gpus(claimName="mine"))
+    item["spec"]["instance"]["kernel"] = {
+        **item["spec"]["instance"]["kernel"],
+        "cmdline": FAST_BOOT,
+    }
+    api.create(item)
+    eventually(lambda: api.get(VM, "a")["status"]["phase"] in ("Running", "Failed"), PATIENCE, 1)
+
+    text = eventually(lambda: console(api, "a"), PATIENCE)
+    assert "emulated GPU at" in text and "0x293e" in text
+    assert "kvm-clock" in text and "guest: address 10.244.1." in text
+    assert "lastRun" not in api.get(VM, "a")["status"]

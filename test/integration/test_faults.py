@@ -263,7 +263,8 @@ def test_a_list_that_expires_on_page_two_loses_nothing(api, controllers, kubelet
     api.create(vm("later", "Halted"))
     api.wait_reason(VM, "later", "Stopped")
     assert any("continue" in query for _, _, query, _ in proxy.log)
-    assert [route.split("/")[-2] for route in proxy.sent("PATCH")] == ["later"]
+    assert not proxy.sent("DELETE")
+    assert [route for route in proxy.sent("GET") if "/pods/" in route] == []
     assert [uid(api.get("Pod", f"vm-{name}-0")) for name in "ab"] == list(map(uid, pods))
 
 

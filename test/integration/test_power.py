@@ -60,7 +60,7 @@ def test_a_wait_is_shown_traced_and_listed(api, kubelets, davit):
     api.create(vm("a", "Manual", gpus(claimName="second")))
     api.create(vm("b", instance=gpus(className="test")))
     kubelets.boot("b")
-    api.wait_status("GPUClass", "test", held=2, inUse=1, waiting=1)
+    api.wait_status("GPUClass", "test", held=2, inUse=1, waiting=2)
 
     assert 'GPUClaim "second"' in davit.refusal("start", "a", "--timeout=3s")
     api.wait_reason(VM, "a", "WaitingForClaim")

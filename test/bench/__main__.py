@@ -118,7 +118,7 @@ def launcher(small, _):
 def overhead(small, _):
     for vcpus in (1, 8) if small > 100 else (1,):
         row(
-            f"QEMU beside a 1 GiB guest's RAM, with {vcpus} vCPUs",
+            f"QEMU beside a 1 GiB guest's RAM, vCPUs: {vcpus}",
             vm_pod.qemu_overhead(vcpus),
             " MiB",
         )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rig import cluster, install, tools
+from rig import cluster, debian, install, tools
 from rig.layout import Rig
 from rig.system import run
 from support import foreign
@@ -15,7 +15,11 @@ from support.volumes import LocalVolumes
 @pytest.fixture(scope="session")
 def rig():
     rig = Rig("e2e")
+
+    # Inside the rig nothing can be downloaded.
     tools.ensure_package("prometheus")
+    tools.unpack_package("podman")
+    debian.build()
     cluster.up(rig)
     try:
         with cluster.inside(rig):

@@ -36,9 +36,6 @@ static json_object *holder_container(const struct gpu_claim *claim, const struct
     ask_for(resources, class->slot_resource, count);
     ask_for(resources, RESOURCE_ALL_SLOTS, count);
 
-    /* Stated, so that a LimitRange's default GPU is not added. */
-    ask_for(resources, class->resource, "0");
-
     return JOBJ({"name", jstr("hold")}, {"image", jstr(settings->launcher_image)},
                 {"command", JARR(jstr(SHIM_PATH), jstr("sleep"))}, {"resources", resources},
                 {"securityContext", locked_down_context(NOBODY, NULL)});
@@ -81,6 +78,7 @@ json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_cl
     jset(spec, "containers", JARR(container));
     jset(spec, "priorityClassName", jstr(HOLDER_PRIORITY_CLASS));
     jset(spec, "terminationGracePeriodSeconds", jint(1));
+    jset(spec, "restartPolicy", jstr("Always")); /* Or a reboot would end it. */
 
     return pod_new(name, &gpu_claim_resource, &claim->meta, JOBJ({LABEL_CLAIM, jstr(label)}),
                    JOBJ({ANNOTATION_SPEC_HASH, jstr(hash)}), spec);

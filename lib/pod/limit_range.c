@@ -61,7 +61,8 @@ static void fit(json_object *resources, const char *resource, struct bounds boun
     set_amount(resources, "limits", resource, limit);
 }
 
-/* No webhook sees the controller's pods, so nothing would add slots for a default GPU. */
+/* No webhook sees the controller's pods, so nothing would add slots for a default GPU.
+ * Only then is 0 stated: a rebooted kubelet refuses even that until the plugin is back. */
 static void decline_devices(json_object *resources, json_object *defaults)
 {
     if (!json_object_is_type(defaults, json_type_object))

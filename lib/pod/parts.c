@@ -14,7 +14,6 @@ json_object *pod_new(const char *name, const struct kube_resource *owner_resourc
     jset(metadata, "annotations", annotations);
     jset(metadata, "ownerReferences", JARR(kube_controller_reference(owner_resource, owner)));
 
-    jset(spec, "restartPolicy", jstr("Never"));
     jset(spec, "automountServiceAccountToken", jbool(false));
     jset(spec, "enableServiceLinks", jbool(false));
     jset(jensure_object(spec, "securityContext"), "seccompProfile",

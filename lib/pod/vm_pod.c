@@ -257,6 +257,7 @@ json_object *vm_pod_build(const struct resolved_vm *resolved)
     jset(spec, "nodeSelector", json_from_text(vm->node_selector));
     jset(spec, "affinity", pod_affinity(resolved));
     jset(spec, "tolerations", pod_tolerations(resolved));
+    jset(spec, "restartPolicy", jstr("Never"));
     jset(spec, "securityContext", pod_security_context(&parts));
 
     CLEANUP(arena) struct arena arena = parts.arena;

@@ -5,8 +5,8 @@
 
 extern const struct kube_resource pod_resource;
 
-/* A pod that is never restarted in place and has no API credentials. It consumes `spec`, and
- * `labels` and `annotations`, which may be NULL. */
+/* A pod that has no API credentials. It consumes `spec`, and `labels` and `annotations`, which may
+ * be NULL. */
 json_object *pod_new(const char *name, const struct kube_resource *owner_resource,
                      const struct kube_object *owner, json_object *labels, json_object *annotations,
                      json_object *spec);

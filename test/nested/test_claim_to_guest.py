@@ -70,6 +70,8 @@ def api(tmp_path):
 
 
 def test_a_claimed_card_reaches_a_guest_under_kvm(api):
+    # This rig has no node controller to lift the taint of a new node.
+    eventually(lambda: api.patch("Node", NODE.name, {"spec": {"taints": None}}), PATIENCE, 1)
     api.create(gpu_class("card", GPU, mode="Passthrough"))
     api.create(claim("mine", "card"))
     eventually(lambda: api.get("GPUClaim", "mine")["status"]["phase"] == "Bound", PATIENCE, 1)

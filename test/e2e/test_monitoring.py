@@ -65,10 +65,10 @@ def prometheus(rig, api, tmp_path):
     process.kill()
 
 
-def test_prometheus_scrapes_and_every_panel_has_data(api, prometheus):
+def test_prometheus_scrapes_and_every_panel_has_data(rig, api, prometheus):
     replicas, trusted, token = prometheus
     eventually(lambda: query("up") == ["1", "1"])
-    install.offer_gpus("node2", 1)
+    install.offer_gpus(rig, "node2")
     api.create(gpu_class("emulated", install.EMULATED_GPU))
     api.wait_status("GPUClass", "emulated", free=1)
     api.create(claim("mine", "emulated"))

@@ -34,6 +34,7 @@ def compare_bursts(ours, theirs, floor, rss_target):
     row(f"RSS at {size}", ours.rss, " MiB", rss_target, theirs.rss, "baseline")
     rates = [each.count / each.seconds for each in (ours, floor)]
     row(f"Burst of {size}", rates[0], "/s", 0.85, rates[1], "floor", at_least=True)
+    row(f"The API server's CPU for {size}", ours.server_cpu, " s", None, floor.server_cpu, "floor")
     writes = [each.writes / each.count for each in (ours, theirs)]
     row(f"Writes for each of {size}", writes[0], "", None, writes[1], "baseline")
 

@@ -83,6 +83,10 @@ class Client:
 
         return (json.loads(line)["object"] for line in eventually(accepted))
 
+    def server_cpu_seconds(self):
+        metrics = self.send("GET", "/metrics").decode()
+        return float(re.search(r"^process_cpu_seconds_total (\S+)", metrics, re.M)[1])
+
     def requests(self):
         """What the API server has served so far, by verb and resource."""
         counts = collections.Counter()

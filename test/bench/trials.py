@@ -2,12 +2,13 @@
 
 import http.client
 import json
+import operator
 import os
 import signal
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 
 from rig import control_plane
 from rig.layout import API_URL
@@ -25,12 +26,13 @@ class Burst:
     count: int
     seconds: float
     writes: int
+    server_cpu: float
     cpu: float = 0
     rss: float = 0
 
     def then(self, rest):
-        totals = (self.count + rest.count, self.seconds + rest.seconds, self.writes + rest.writes)
-        return Burst(*totals, self.cpu + rest.cpu, rest.rss)
+        totals = Burst(*map(operator.add, astuple(self), astuple(rest)))
+        return replace(totals, rss=rest.rss)
 
 
 def burst(contender, numbers, namespaces=NAMESPACES):
@@ -38,6 +40,7 @@ def burst(contender, numbers, namespaces=NAMESPACES):
     admin, process = contender.admin, contender.process
     pod_count = admin.count("Pod") + len(numbers)
     requests = admin.requests()
+    server_cpu = admin.server_cpu_seconds()
     cpu = process and meters.cpu_seconds(process)
 
     began = time.monotonic()
@@ -45,10 +48,12 @@ def burst(contender, numbers, namespaces=NAMESPACES):
     eventually(lambda: admin.count("Pod") == pod_count, 1800, pause=0.2)
     eventually(lambda: admin.requests()["PATCH", "pods"] >= pod_count * contender.gates, 900, 0.1)
     seconds = time.monotonic() - began
+    server_cpu = admin.server_cpu_seconds() - server_cpu
 
     if process:
         meters.wait_until_idle(process)
-    result = Burst(len(numbers), seconds, controllers_share(admin.requests() - requests))
+    writes = controllers_share(admin.requests() - requests)
+    result = Burst(len(numbers), seconds, writes, server_cpu)
     if process:
         result.cpu = meters.cpu_seconds(process) - cpu
         result.rss = meters.rss_mib(process)

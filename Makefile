@@ -7,6 +7,7 @@ TAG ?= $(shell sed -n 's/^appVersion: //p' manifests/chart/Chart.yaml)
 
 PACKAGES := test/rig/packages.sh
 RIG := test/rig/rig
+BESIDE := test/beside.sh
 SANITIZED := build/sanitized
 FUZZING := build/fuzz
 MODULE := PYTHONPATH=test $(PYTHON) -B -m
@@ -16,8 +17,11 @@ RENDER := $(RIG) helm template davit manifests/chart --namespace davit-system \
 
 C_SOURCES = $(shell find cmd lib test -name '*.c')
 C_HEADERS = $(shell find cmd lib test -name '*.h')
-SCRIPTS := .ci/run manifests/images/collect.sh $(PACKAGES) $(RIG) test/rig/guest-init \
-	test/programs/vfio-host test/nested/node
+SCRIPTS := .ci/run manifests/images/collect.sh $(PACKAGES) $(RIG) $(BESIDE) \
+	test/rig/guest-init test/programs/vfio-host test/nested/node
+
+# Suites that run side by side both ask for the build.
+compile = flock $(1) meson compile -C $(1)
 
 .NOTPARALLEL:
 .PHONY: all sanitized rig-packages demo down test test-unit test-programs test-integration test-e2e \
@@ -26,13 +30,13 @@ SCRIPTS := .ci/run manifests/images/collect.sh $(PACKAGES) $(RIG) test/rig/guest
 all: ## Build the programs into build/
 	@$(PACKAGES) build
 	@test -e build/build.ninja || meson setup build
-	meson compile -C build
+	$(call compile,build)
 
 sanitized:
 	@$(PACKAGES) build test
 	@test -e $(SANITIZED)/build.ninja || meson setup $(SANITIZED) -Dtests=true -Dbuildtype=debug \
 		-Db_sanitize=address,undefined -Dc_args=-fno-sanitize-recover=all
-	meson compile -C $(SANITIZED)
+	$(call compile,$(SANITIZED))
 
 rig-packages:
 	@test "$$(id -u)" = 0 || { echo "The rig needs root for namespaces and mounts; use sudo." >&2; exit 1; }
@@ -44,7 +48,8 @@ demo: rig-packages all ## Start a cluster on this machine and run a VM with a he
 down: ## Remove that cluster
 	@$(RIG) down
 
-test: rig-packages test-unit fuzz test-programs test-integration test-e2e test-bench ## Run every test
+test: rig-packages all test-unit ## Run every test
+	$(BESIDE) "$(MAKE) test-programs fuzz" "$(MAKE) test-integration test-e2e test-bench"
 
 test-unit: sanitized ## Unit tests, under ASan and UBSan
 	$(SANITIZED)/test/unit-tests
@@ -57,7 +62,8 @@ test-integration: rig-packages all sanitized ## Tests on a real API server and s
 
 test-e2e: rig-packages all ## Tests on real nodes, with real guests
 	@$(PACKAGES) test
-	$(PYTEST) test/e2e
+	$(PYTEST) test/e2e -m "not alone" --numprocesses 3
+	$(PYTEST) test/e2e -m alone
 
 test-nested: rig-packages all sanitized ## From a claim to true VFIO, on an emulated node; not part of `test`
 	@$(PACKAGES) test
@@ -72,7 +78,7 @@ fuzz: ## Fuzz every parser briefly; or at length, with FLAGS="--seconds 600"
 	@test -e $(FUZZING)/build.ninja || CC=clang meson setup $(FUZZING) -Dtests=true -Dfuzz=true \
 		-Db_sanitize=address,undefined -Db_lundef=false \
 		-Dc_args="-fsanitize=fuzzer-no-link -fno-sanitize-recover=all"
-	meson compile -C $(FUZZING)
+	$(call compile,$(FUZZING))
 	$(MODULE) fuzz $(FLAGS)
 
 bench: rig-packages all ## Measure Davit beside a Go controller; FLAGS=--help lists the options

@@ -1,5 +1,7 @@
 """Two real nodes, with Davit installed from crds/ and install.yaml."""
 
+from contextlib import ExitStack, contextmanager
+
 import pytest
 
 from rig import cluster, debian, install, tools
@@ -11,25 +13,47 @@ from support.objects import VM, new_namespace
 from support.plugin import Plugin
 from support.volumes import LocalVolumes
 
+RIG = Rig("e2e")
 
-@pytest.fixture(scope="session")
-def rig():
-    rig = Rig("e2e")
 
+@contextmanager
+def inside_new_rig():
     # Inside the rig nothing can be downloaded.
     tools.ensure_package("prometheus")
     tools.unpack_package("podman")
     debian.build()
-    cluster.up(rig)
+    cluster.up(RIG)
     try:
-        with cluster.inside(rig):
+        with cluster.inside(RIG):
             foreign.apply_crds()
             install.apply_manifests()
             install.wait_for_controller()
-            install.wait_for_agents(rig)
-            yield rig
+            install.wait_for_agents(RIG)
+            yield
     finally:
-        cluster.down(rig)
+        cluster.down(RIG)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config):
+    """The workers of `pytest -n` share one rig, by being started inside it."""
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    stack.enter_context(inside_new_rig())
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, so that the workers end together."""
+    items.sort(key=lambda item: item.path.name != "test_workstation.py")
+
+
+@pytest.fixture(scope="session")
+def rig(request):
+    if hasattr(request.config, "workerinput"):
+        yield RIG
+    else:
+        with inside_new_rig():
+            yield RIG
 
 
 @pytest.fixture

@@ -2,9 +2,13 @@
 
 import json
 
+import pytest
+
 from rig import install, remote, tools
 from rig.system import run
 from support.objects import pod
+
+pytestmark = pytest.mark.alone
 
 SHARED = "example.com/shared"
 RESOURCE = {

@@ -1,10 +1,14 @@
 """Holds on real kubelets."""
 
+import pytest
+
 from rig import demo, install
 from rig.system import REPO, run
 from support.api import Api, eventually
 from support.guests import console, guest
 from support.objects import VM, claim, gpu_class, gpus, pod
+
+pytestmark = pytest.mark.alone
 
 GPU = install.EMULATED_GPU
 

@@ -84,6 +84,7 @@ def test_a_gpu_with_no_address_is_explained(api):
     assert "PCI_RESOURCE_NVIDIA_COM_gpu" in message
 
 
+@pytest.mark.alone
 def test_guests_outlive_the_control_plane(rig, api):
     system = Api(rig, "davit-system")
     assert {replica["spec"]["nodeName"] for replica in system.list("Pod")} == {"node1", "node2"}

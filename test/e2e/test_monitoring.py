@@ -17,6 +17,8 @@ from support.guests import guest
 from support.objects import VM, claim, gpu_class, gpus
 from support.process import Process
 
+pytestmark = pytest.mark.alone
+
 FILES = REPO / "manifests/chart/files"
 
 

@@ -56,6 +56,7 @@ def test_user_networking_passes_restricted_pod_security(api):
     assert ask(api, "server", "readlink /sys/class/net/eth0/device/driver").endswith("/e1000e")
 
 
+@pytest.mark.alone
 def test_no_console_listens_on_the_pod_network(rig, api):
     api.create(guest("a"))
     console(api, "a")

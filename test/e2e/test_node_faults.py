@@ -11,8 +11,7 @@ from support.objects import VM, claim, gpu_class, gpus, pod
 GPU = install.EMULATED_GPU
 SLOT = "gpuclass.davit.dev/emulated"
 
-
-pytestmark = pytest.mark.usefixtures("controllers_on_node1")
+pytestmark = [pytest.mark.alone, pytest.mark.usefixtures("controllers_on_node1")]
 
 
 def running_holder(api):

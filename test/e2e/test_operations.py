@@ -15,6 +15,8 @@ from support.guests import DISK_IMAGE, console, fetch, guest
 from support.objects import VM, claim, gpu_class, gpus
 from support.plugin import Plugin
 
+pytestmark = pytest.mark.alone
+
 VIRTINK = "virt.virtink.smartx.com"
 RELEASE = ("davit", "--namespace=davit-system", "--wait", "--timeout=10m")
 CHART = (REPO / "manifests/chart", "--create-namespace", "--set=emulation=true")
@@ -37,7 +39,7 @@ def leftovers():
     return run("kubectl", "get", kinds, "-A", "--selector=app.kubernetes.io/name=davit", "-o=name")
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def helm_release(rig):
     """Swaps install.yaml for a Helm release, and back: so each is removed, and installed again."""
     run("kubectl", "delete", "-f", REPO / "manifests/install.yaml")
@@ -102,6 +104,22 @@ def move_leader_off(system, node):
         system.wait_gone("Pod", leader["metadata"]["name"])
         install.wait_for_controller()
     assert leading_pod(system)["spec"]["nodeName"] != node
+
+
+def test_the_budget_refuses_the_second_eviction(system):
+    first, second = (pod["metadata"]["name"] for pod in replicas(system))
+    budget = ("pdb/davit-controller", "--namespace=davit-system", "--timeout=2m")
+    run("kubectl", "wait", *budget, "--for=jsonpath={.status.disruptionsAllowed}=1")
+
+    # With nowhere to go, the replacement cannot make room in the budget.
+    run("kubectl", "cordon", "node1", "node2")
+    try:
+        system.evict(first)
+        with pytest.raises(ApiError, match="429.*disruption budget"):
+            system.evict(second)
+    finally:
+        run("kubectl", "uncordon", "node1", "node2")
+    install.wait_for_controller()
 
 
 def test_no_request_fails_through_an_upgrade_a_rotation_and_a_drain(api, system, helm_release):
@@ -179,6 +197,7 @@ def test_a_packaged_build_takes_over_guests_and_holds(rig, api, helm_release, tm
 
 
 def test_virtinks_manifests_run_unchanged(rig, api, helm_release):
+    """It comes last, since it leaves the release serving another API group."""
     helm("upgrade", *RELEASE, *CHART, f"--set=vmApiGroup={VIRTINK}")
     text = (REPO / "manifests/examples/virtink/ubuntu.yaml").read_text()
     text = text.replace("registry.example.com/disks/ubuntu:22.04", DISK_IMAGE)
@@ -198,19 +217,3 @@ def test_virtinks_manifests_run_unchanged(rig, api, helm_release):
         assert davit("stop", "ubuntu") == "virtualmachine/ubuntu stopped\n"
     finally:
         run("kubectl", "delete", "crd", f"virtualmachines.{VIRTINK}")
-
-
-def test_the_budget_refuses_the_second_eviction(system):
-    first, second = (pod["metadata"]["name"] for pod in replicas(system))
-    budget = ("pdb/davit-controller", "--namespace=davit-system", "--timeout=2m")
-    run("kubectl", "wait", *budget, "--for=jsonpath={.status.disruptionsAllowed}=1")
-
-    # With nowhere to go, the replacement cannot make room in the budget.
-    run("kubectl", "cordon", "node1", "node2")
-    try:
-        system.evict(first)
-        with pytest.raises(ApiError, match="429.*disruption budget"):
-            system.evict(second)
-    finally:
-        run("kubectl", "uncordon", "node1", "node2")
-    install.wait_for_controller()

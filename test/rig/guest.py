@@ -1,11 +1,13 @@
 """Builds a small Linux guest: Debian's kernel, and BusyBox in an initrd."""
 
+import atexit
 import functools
 import shutil
+import tempfile
 from pathlib import Path
 
 from .system import BUILD, run
-from .tools import unpack_package
+from .tools import cache_lock, unpack_package
 
 # guest-init loads the first line. A test's script loads what else it needs.
 MODULES = """
@@ -16,6 +18,7 @@ MODULES = """
 BOOT_MENU = "DEFAULT linux\nLABEL linux\nKERNEL vmlinux\nAPPEND initrd=initrd console=ttyS0 quiet\n"
 
 
+@cache_lock()
 def add_modules(kernel_tree: Path, root: Path) -> None:
     version = next((kernel_tree / "lib/modules").iterdir()).name
     run("depmod", "--basedir", kernel_tree, version)
@@ -57,10 +60,9 @@ def build_disks(folder: Path) -> None:
 
 @functools.cache
 def build() -> Path:
-    """Returns the folder with all of the above."""
-    folder = BUILD / "guest"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
+    """Returns the folder with all of the above, which lasts as long as this process."""
+    folder = Path(tempfile.mkdtemp(prefix="guest-", dir=BUILD))
+    atexit.register(shutil.rmtree, folder)
     build_kernel(folder)
     build_disks(folder)
     return folder

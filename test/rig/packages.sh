@@ -16,9 +16,9 @@ declare -A packages=(
     [launcher]="$qemu qemu-utils genisoimage nftables e2fsprogs curl ca-certificates"
     [rig]="python3 openssl ca-certificates runc containernetworking-plugins iproute2 iptables
            conntrack kmod procps cpio busybox-static mtools syslinux"
-    [test]="check python3-pytest python3-yaml qemu-system-arm qemu-efi-aarch64 python3-grpcio
-            python3-protobuf openssh-client mmdebstrap fdisk socat conmon libgpgme11 libsubid4
-            libdevmapper1.02.1 git clang libclang-rt-14-dev"
+    [test]="check python3-pytest python3-pytest-xdist python3-yaml qemu-system-arm qemu-efi-aarch64
+            python3-grpcio python3-protobuf openssh-client mmdebstrap fdisk socat conmon libgpgme11
+            libsubid4 libdevmapper1.02.1 git clang libclang-rt-14-dev"
     [lint]="clang-format clang-tidy shellcheck flake8 mypy"
 )
 

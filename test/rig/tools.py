@@ -1,5 +1,6 @@
 """Finds or fetches the programs that the rig runs, and links them into one folder."""
 
+import fcntl
 import hashlib
 import re
 import shutil
@@ -7,7 +8,8 @@ import sys
 import tarfile
 import tempfile
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,15 @@ from .system import CACHE, TOOLS, RigError, run, succeeds
 
 KUBERNETES_VERSION = "1.34.3"
 HELM_VERSION = "3.19.0"
+
+
+@contextmanager
+def cache_lock() -> Iterator[None]:
+    """Suites that run side by side share the cache."""
+    CACHE.mkdir(exist_ok=True)
+    with (CACHE / "lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 def download(url: str, checksum_suffix: str, target: Path) -> None:
@@ -116,6 +127,7 @@ def fetch(suite: Suite) -> list[Path]:
     return programs
 
 
+@cache_lock()
 def ensure_suite(suite: Suite) -> None:
     if all((TOOLS / name).exists() for name in suite.programs):
         return
@@ -123,6 +135,7 @@ def ensure_suite(suite: Suite) -> None:
         link(program)
 
 
+@cache_lock()
 def unpack_package(package: str) -> Path:
     """Unpacks without installing, which would start a service or change the host's boot menu."""
     target = CACHE / "packages" / package

@@ -8,6 +8,7 @@ from .contenders import NAMESPACES, Baseline, Davit, Floor
 from .meters import percentile
 
 LEASE_SECONDS = 15
+TINY = 100  # Up to this size, a run only shows that the benchmark works.
 
 
 def row(measure, value, unit, target=None, against=None, name="", at_least=False):
@@ -44,6 +45,19 @@ def compare_cpu_each(where, large, small):
     row(f"CPU for each VM at {large.count:,}, {where}", each[0], " ms", 1.3, each[1], "small run")
 
 
+def typical_bursts(firsts, count):
+    """A small burst is over in seconds, and single ones differ by a third. So two more are run."""
+    rounds = [firsts]
+    for _ in range(2 if count > TINY else 0):
+        rounds.append([lone_burst(kind, count) for kind in (Davit, Baseline, Floor)])
+    return [trials.median(each) for each in zip(*rounds)]
+
+
+def lone_burst(kind, count):
+    with kind.running() as contender:
+        return trials.burst(contender, range(count))
+
+
 def bursts(small, large):
     with Baseline.running() as baseline:
         theirs = two_bursts(baseline, small, large)
@@ -51,10 +65,12 @@ def bursts(small, large):
         floors = two_bursts(floor, small, large)
     with Davit.running() as davit:
         ours = two_bursts(davit, small, large)
-        compare_bursts(ours[0], theirs[0], floors[0], 1 / 4)
         compare_bursts(ours[1], theirs[1], floors[1], 1 / 6)
-        compare_cpu_each("in 100 namespaces", ours[1], ours[0])
         recoveries(davit, ours[1].rss)
+
+    typical = typical_bursts([ours[0], theirs[0], floors[0]], small)
+    compare_bursts(*typical, 1 / 4)
+    compare_cpu_each("in 100 namespaces", ours[1], typical[0])
 
 
 def recoveries(davit, rss):
@@ -91,8 +107,7 @@ def steady(small, _):
 
 
 def admission(small, _):
-    with Davit.running() as davit:
-        plain = trials.burst(davit, range(small))
+    plain = lone_burst(Davit, small)
     with Davit.running(True) as davit:
         idle_cpu, idle_reviews = trials.reviews(davit, lambda: trials.dry_runs(davit, small))
         cpu, reviews = trials.reviews(davit, lambda: trials.burst(davit, range(small)))
@@ -117,7 +132,7 @@ def launcher(small, _):
 
 
 def overhead(small, _):
-    for vcpus in (1, 8) if small > 100 else (1,):
+    for vcpus in (1, 8) if small > TINY else (1,):
         row(
             f"QEMU beside a 1 GiB guest's RAM, vCPUs: {vcpus}",
             vm_pod.qemu_overhead(vcpus),

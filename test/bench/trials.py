@@ -5,6 +5,7 @@ import json
 import operator
 import os
 import signal
+import statistics
 import threading
 import time
 from contextlib import suppress
@@ -33,6 +34,11 @@ class Burst:
     def then(self, rest):
         totals = Burst(*map(operator.add, astuple(self), astuple(rest)))
         return replace(totals, rss=rest.rss)
+
+
+def median(bursts):
+    """Of each figure by itself."""
+    return Burst(*map(statistics.median, zip(*map(astuple, bursts))))
 
 
 def burst(contender, numbers, namespaces=NAMESPACES):

@@ -237,7 +237,12 @@ def test_connections_that_fall_silent_are_replaced(api, controllers, kubelets, p
 
     rows = run("ss", "-Htn", f"dport = :{proxy.server_port}").splitlines()
     ports = ", ".join(row.split()[3].rpartition(":")[2] for row in rows)
-    rules = [f"tcp {side} {{ {ports} }} drop" for side in ("sport", "dport")]
+
+    # Both ends are named, since a connection to another server may get one of these ports.
+    rules = [
+        f"tcp {client} {{ {ports} }} tcp {server} {proxy.server_port} drop"
+        for client, server in [("sport", "dport"), ("dport", "sport")]
+    ]
     chain = "; ".join(["type filter hook input priority 0", *rules])
     run("nft", f"table ip void {{ chain drops {{ {chain}; }}; }}")
     try:

@@ -1,9 +1,11 @@
 """Where claims go and in which order, and how they move and are lost."""
 
+import time
+
 import pytest
 
 from rig.control_plane import CONTROLLER_USER
-from support.api import eventually
+from support.api import eventually, uid
 from support.objects import (
     TOTAL,
     VM,
@@ -21,6 +23,7 @@ from support.objects import (
 
 GPU = "nvidia.com/TEST"
 SLOT = "gpuclass.davit.dev/test"
+LONGEST_SCHEDULER_BACKOFF_SECONDS = 10
 
 
 def all_of(*claims):
@@ -114,6 +117,8 @@ def test_a_waiting_claim_goes_before_a_waiting_pod(api, pool):
     assert TOTAL not in api.wait_reason(VM, "rival", "WaitingForGPU")
     pool.queue("second")
 
+    # Priority counts only once the scheduler's back-off is over, which only the clock shows.
+    time.sleep(LONGEST_SCHEDULER_BACKOFF_SECONDS)
     api.delete("GPUClaim", "first")
     pool.wait("second", phase="Bound")
 
@@ -246,6 +251,24 @@ def test_a_claim_leaves_a_deleted_node_without_waiting_for_its_pod(api, pool):
     api.delete("Node", "a")
     api.wait_status("GPUClaim", "mine", phase="Bound", nodeName="b")
     eventually(lambda: "NodeGone" in api.event_reasons("mine"))
+
+
+def test_a_vm_leaves_a_deleted_node_only_once_its_pod_is_gone(api, kubelets, pool):
+    pool.open({"a": 1, "b": 1}, grace="1s")
+    pool.bind("mine", "a")
+    api.create(vm("v", instance=gpus(claimName="mine")))
+    stranded = kubelets.boot("v")
+
+    api.delete("Node", "a")
+    api.wait_status("GPUClass", "test", capacity=1)
+    pool.wait("mine", phase="Attached", nodeName="a")
+    api.wait_status(VM, "v", vmPodUID=uid(stranded), lastRun=None)
+
+    # As the pod garbage collector would, a minute later.
+    kubelets.remove(stranded)
+    pool.wait("mine", nodeName="b")
+    api.power_on("v")
+    assert kubelets.boot("v")["spec"]["nodeName"] == "b"
 
 
 def test_claims_are_gathered_once_there_is_room(api, kubelets, pool):

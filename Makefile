@@ -49,7 +49,8 @@ down: ## Remove that cluster
 	@$(RIG) down
 
 test: rig-packages all test-unit ## Run every test
-	$(BESIDE) "$(MAKE) test-programs fuzz" "$(MAKE) test-integration test-e2e test-bench"
+	$(BESIDE) "$(MAKE) test-programs fuzz && $(RIG) debian" \
+		"$(MAKE) test-integration test-e2e test-bench"
 
 test-unit: sanitized ## Unit tests, under ASan and UBSan
 	$(SANITIZED)/test/unit-tests

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from . import cluster, demo, tools
+from . import cluster, debian, demo, tools
 from .system import TOOLS, RigError
 
 USAGE = """Usage: rig COMMAND
@@ -14,6 +14,7 @@ USAGE = """Usage: rig COMMAND
   kubectl ARGUMENTS  run kubectl on that cluster
   shell [COMMAND]    run a shell, or a command, on its network
   down               remove every cluster of this checkout
+  debian             build the tests' Debian image, and print its path
   helm ARGUMENTS     run Helm, which is fetched if it is missing"""
 
 
@@ -34,6 +35,8 @@ def main(arguments: list[str]) -> int:
             return run_inside(arguments)
         case ["shell", *command]:
             return run_inside(command or [os.environ.get("SHELL", "sh")])
+        case ["debian"]:
+            print(debian.build())
         case ["helm", *rest]:
             tools.ensure_suite(tools.HELM)
             return subprocess.run([str(TOOLS / "helm"), *rest]).returncode

@@ -114,5 +114,6 @@ def start_controllers(rig: Rig) -> None:
         f"--service-account-private-key-file={rig.key('tokens')}",
         f"--root-ca-file={rig.ca}",
         "--flex-volume-plugin-dir=/run/flex",
+        "--pvclaimbinder-sync-period=1s",
     )
     start_client(rig, "kube-scheduler")

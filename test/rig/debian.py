@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from .system import CACHE, RigError, run
+from .tools import cache_lock
 
 PACKAGES = "linux-image-cloud-amd64,cloud-init,openssh-server,systemd-sysv,systemd-boot-efi,udev,"
 PACKAGES += "dbus,ifupdown,isc-dhcp-client,iproute2,e2fsprogs,sudo"
@@ -74,6 +75,7 @@ def write_disk(root: Path, disk: Path) -> None:
     run("mke2fs", "-qF", "-text4", "-Lroot", "-d", root, place, disk, f"{ROOT_MIB}M")
 
 
+@cache_lock()
 def build() -> Path:
     """Returns a qcow2 file, which is kept until this recipe changes."""
     recipe = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]

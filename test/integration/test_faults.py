@@ -185,6 +185,18 @@ def test_a_kill_at_every_write_ends_in_the_same_state(api, controllers, kubelets
     assert len(executioner.seen) >= 20
 
 
+def test_once_is_spent_by_a_run_that_no_controller_saw(api, controllers, controller, kubelets):
+    api.create(vm("a", "Once"))
+    pod = kubelets.wait_scheduled("a")
+    controller.stop()
+    kubelets.report_start(pod)
+    kubelets.report_end(pod, "GuestPanicked")
+
+    controllers.start()
+    api.wait_reason(VM, "a", "GuestPanicked")
+    api.wait_gone("Pod", "vm-a-0")
+
+
 def test_a_creation_whose_reply_is_lost_makes_one_pod(api, controllers, kubelets, proxy):
     created = []
 

@@ -80,6 +80,9 @@ class Replay:
         claims = self.now["GPUClaim"].values()
         return next((claim for claim in claims if claim["metadata"]["name"] == name), {})
 
+    def may_run_only_once(self, vm):
+        return self.asked[uid(vm)] <= {"Once", "Halted", None}
+
     def check_nodes(self):
         for resource, capacity in self.gpus.items():
             taken = collections.Counter()
@@ -105,7 +108,7 @@ class Replay:
         assert INVALID_MARK not in vm["metadata"].get("labels", {}), "10: an invalid VM has a pod"
         if has_booted(pod):
             self.booted[uid(vm)].add(uid(pod))
-        if self.asked[uid(vm)] <= {"Once", "Halted", None}:
+        if self.may_run_only_once(vm):
             assert len(self.booted[uid(vm)]) <= 1, "6: Once has run twice"
         if is_released(pod) and not (before and is_released(before)):
             self.check_release(pod, vm)
@@ -148,6 +151,8 @@ class Replay:
             assert not is_live(old_pod), "1: a run is over though its pod lives"
         if now.get("lastRun", {}).get("reason") in ("Evicted", "PodDeleted", "GuestPanicked"):
             assert not now["lastRun"].get("succeeded"), "6: a failure counts as a success"
+        if self.may_run_only_once(vm) and self.booted[uid(vm)]:
+            assert "nextRetryAt" not in now, "6: Once is to run again"
 
         if now.get("phase") in ("Pending", "Failed", "Unknown"):
             ready = conditions(vm)["Ready"]

@@ -143,7 +143,7 @@ def live_a_life(api, kubelets, name):
 
     api.delete(VM, name)
     api.delete("GPUClaim", name)
-    kubelets.obey_until(lambda: not api.names("GPUClaim"))
+    kubelets.obey_until(lambda: not api.names("GPUClaim") and not api.names("Pod"))
     api.wait_status("GPUClass", "test", free=4)
 
     # The guest's last word goes with its pod, if no controller is there to hear it.

@@ -83,15 +83,16 @@ class Client:
 
         return (json.loads(line)["object"] for line in eventually(accepted))
 
+    def find_metrics(self, pattern):
+        return re.findall(pattern, self.send("GET", "/metrics").decode(), re.M)
+
     def server_cpu_seconds(self):
-        metrics = self.send("GET", "/metrics").decode()
-        return float(re.search(r"^process_cpu_seconds_total (\S+)", metrics, re.M)[1])
+        return float(self.find_metrics(r"^process_cpu_seconds_total (\S+)")[0])
 
     def requests(self):
         """What the API server has served so far, by verb and resource."""
         counts = collections.Counter()
-        metrics = self.send("GET", "/metrics").decode()
-        for text, count in re.findall(r"^apiserver_request_total{(.*)} (\S+)", metrics, re.M):
+        for text, count in self.find_metrics(r"^apiserver_request_total{(.*)} (\S+)"):
             labels = dict(re.findall(r'(\w+)="(.*?)"', text))
             resource = "/".join(filter(None, [labels["resource"], labels["subresource"]]))
             counts[labels["verb"], resource] += int(float(count))

@@ -73,6 +73,7 @@ def test_a_failed_liveness_probe_is_a_failure(api):
     api.wait_status(VM, "a", phase="Failed")
 
 
+@pytest.mark.alone
 def test_a_gpu_with_no_address_is_explained(api):
     """As with a plugin for containers, or with none after the kubelet has lost its checkpoint."""
     amounts = {"nvidia.com/gpu": "1"}

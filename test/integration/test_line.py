@@ -293,7 +293,7 @@ def test_a_claim_follows_a_selector_and_leaves_a_cordon(api, kubelets, pool):
     assert kubelets.boot("v")["spec"]["nodeName"] == "b"
     kubelets.end("v", "GuestShutdown")
 
-    kubelets.remove_deleted_holders()
+    eventually(lambda: kubelets.remove_deleted_holders() or len(pool.holders("mine")) == 1)
     kubelets.cordon("b")
     api.patch(VM, "v", {"spec": {"nodeSelector": None}})
     api.power_on("v")

@@ -6,8 +6,10 @@ import pytest
 
 from rig.images import PAUSE_IMAGE
 from support.api import uid
-from support.guests import DISK_IMAGE, console, guest
+from support.guests import DISK_IMAGE, KERNEL, console, guest
 from support.objects import VM
+
+COMPRESSED_KERNEL_IMAGE = "localhost/davit-test-compressed-kernel:1"
 
 
 @pytest.mark.parametrize("image", [DISK_IMAGE, "localhost/davit-test-disk-folder:1"])
@@ -37,6 +39,13 @@ def test_the_guest_gets_its_cpus_and_its_seed(api):
     assert 'version: 2 $(HOME), "größe"' in text
     assert ", 2 CPUs" in text
     assert 'disk vda is "seed", read-only 1' in text
+
+
+def test_a_compressed_kernel_boots_too(api):
+    item = guest("a", script="cat /proc/cmdline")
+    item["spec"]["instance"]["kernel"] = {**KERNEL, "image": COMPRESSED_KERNEL_IMAGE}
+    api.create(item)
+    assert KERNEL["cmdline"] in console(api, "a")
 
 
 def test_no_container_is_privileged(api):

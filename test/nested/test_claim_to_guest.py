@@ -12,7 +12,7 @@ from rig.system import REPO, SEARCH_PATH, run
 from support import webhooks
 from support.api import eventually
 from support.controllers import Controllers
-from support.gpu_machine import FAST_BOOT, shared_folder, start_gpu_machine
+from support.gpu_machine import shared_folder, start_gpu_machine
 from support.guests import console, guest
 from support.objects import VM, claim, gpu_class, gpus, new_namespace
 
@@ -77,12 +77,7 @@ def test_a_claimed_card_reaches_a_guest_under_kvm(api):
     eventually(lambda: api.get("GPUClaim", "mine")["status"]["phase"] == "Bound", PATIENCE, 1)
 
     script = "cat /sys/bus/pci/devices/*/device /sys/devices/system/clocksource/*/available*"
-    item = guest("a", script=script, interface={}, instance=gpus(claimName="mine"))
-    item["spec"]["instance"]["kernel"] = {
-        **item["spec"]["instance"]["kernel"],
-        "cmdline": FAST_BOOT,
-    }
-    api.create(item)
+    api.create(guest("a", script=script, interface={}, instance=gpus(claimName="mine")))
     eventually(lambda: api.get(VM, "a")["status"]["phase"] in ("Running", "Failed"), PATIENCE, 1)
 
     text = eventually(lambda: console(api, "a"), PATIENCE)

@@ -91,7 +91,7 @@ def with_stand_ins(argument, folder):
     # This machine has no such NUMA nodes, and nobody is at the monitor to start the guest.
     argument = re.sub(r",host-nodes=.*", "", argument)
     argument = argument.replace("socket,id=qmp,fd=3", "null,id=qmp")
-    return argument.replace(f"{folder}/var/lib/davit/kernel", str(guest.build() / "vmlinux"))
+    return argument.replace(f"{folder}/var/lib/davit/kernel", str(guest.build() / "vmlinuz"))
 
 
 REPORT = """for d in $(grep -l 0x0005 /sys/bus/pci/devices/*/device); do d=${d%/*}
@@ -113,7 +113,7 @@ def test_a_guest_finds_eight_large_gpus_on_their_numa_nodes(launchers, machine, 
         gpus=[{**GPU, "name": f"gpu{card}"} for card in range(8)],
         disks=[{"name": f"d{n}", "source": "empty"} for n in range(4)],
         interfaces=[{"name": f"n{n}", "link": "eth0", "binding": "user"} for n in range(2)],
-        kernel={"cmdline": "console=ttyS0 quiet"},
+        kernel={"cmdline": guest.CMDLINE},
         **{"sockets": 1, "dedicatedCPUs": True, "memoryMiB": 512, "firmware": firmware},
     )
     assert dry_run.wait() == 0, dry_run.log()

@@ -12,7 +12,7 @@ from rig import guest
 from rig.system import BUILD, REPO, run
 from support.api import eventually
 from support.device_plugin import PluginClient, nodes_of
-from support.gpu_machine import CARD, FAST_BOOT, SOUND, shared_folder, start_gpu_machine
+from support.gpu_machine import CARD, SOUND, shared_folder, start_gpu_machine
 from support.guests import talk
 from support.launcher import PLAN
 
@@ -131,7 +131,7 @@ def test_a_card_goes_from_the_agent_to_a_guest(host):
     seed = {"userData": f"#!/bin/sh\n{INVENTORY}"}
     plan = {
         **{"emulation": False, "sockets": 1, "coresPerSocket": 1, "dedicatedCPUs": True},
-        **{"memoryMiB": 256, "hugepageMiB": 2, "kernel": {"cmdline": FAST_BOOT}},
+        **{"memoryMiB": 256, "hugepageMiB": 2, "kernel": {"cmdline": guest.CMDLINE}},
         "disks": [{"name": "seed", "source": "cloudInit", "readOnly": True, "cloudInit": seed}],
         "gpus": [{"name": "gpu", "resource": "example.com/gpu"}],
         "hostDevices": [{"name": "tablet", "resource": "example.com/usb"}],

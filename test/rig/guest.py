@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import lzma
 import shutil
 import tempfile
 from pathlib import Path
@@ -15,7 +16,10 @@ MODULES = """
     ahci sd_mod sr_mod e1000e virtio-rng virtiofs ext4 crc32c_generic xhci-pci
     9p 9pnet_virtio vfio_iommu_type1 vfio-pci kvm-amd snd-hda-intel tun vhost_net
 """.split()
-BOOT_MENU = "DEFAULT linux\nLABEL linux\nKERNEL vmlinux\nAPPEND initrd=initrd console=ttyS0 quiet\n"
+
+# Mitigations and self-tests are slow under emulation, and the timer check fails on a busy machine.
+CMDLINE = "console=ttyS0 quiet mitigations=off cryptomgr.notests no_timer_check"
+BOOT_MENU = f"DEFAULT linux\nLABEL linux\nKERNEL vmlinuz\nAPPEND initrd=initrd {CMDLINE}\n"
 
 
 @cache_lock()
@@ -33,10 +37,20 @@ def add_modules(kernel_tree: Path, root: Path) -> None:
     run("depmod", "--basedir", root, version)
 
 
+def uncompressed(bz_image: bytes) -> bytes:
+    """The ELF file inside. A guest that unpacks it itself takes twice as long to boot."""
+    setup_sectors = bz_image[0x1F1]
+    payload_offset = int.from_bytes(bz_image[0x248:0x24C], "little")
+    start = (1 + setup_sectors) * 512 + payload_offset
+    return lzma.LZMADecompressor().decompress(bz_image[start:])
+
+
 def build_kernel(folder: Path) -> None:
-    """Writes `vmlinux` and `initrd`."""
+    """Writes `initrd`, and the kernel: `vmlinuz` is compressed, and `vmlinux` is not."""
     kernel_tree = unpack_package("linux-image-amd64")
-    shutil.copy(next(kernel_tree.glob("boot/vmlinuz-*")), folder / "vmlinux")
+    bz_image = next(kernel_tree.glob("boot/vmlinuz-*")).read_bytes()
+    (folder / "vmlinuz").write_bytes(bz_image)
+    (folder / "vmlinux").write_bytes(uncompressed(bz_image))
 
     root = folder / "root"
     (root / "bin").mkdir(parents=True)
@@ -53,7 +67,7 @@ def build_disks(folder: Path) -> None:
     disk = folder / "disk.raw"
     (folder / "syslinux.cfg").write_text(BOOT_MENU)
     run("mformat", "-C", "-T", "65536", "-h", "16", "-s", "32", "-i", disk, "::")
-    run("mcopy", "-i", disk, "vmlinux", "initrd", "syslinux.cfg", "::", cwd=folder)
+    run("mcopy", "-i", disk, "vmlinuz", "initrd", "syslinux.cfg", "::", cwd=folder)
     run("syslinux", "--install", disk)
     run("qemu-img", "convert", "-f", "raw", "-O", "qcow2", disk, folder / "disk.qcow2")
 

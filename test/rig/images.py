@@ -74,6 +74,10 @@ def build_guests(folder: Path) -> None:
         shutil.copy(folder / "vmlinux", root)
         shutil.copy(folder / "initrd", root)
 
+    with image("localhost/davit-test-compressed-kernel:1") as root:
+        shutil.copy(folder / "vmlinuz", root / "vmlinux")
+        shutil.copy(folder / "initrd", root)
+
     # Virtink's layout.
     with image("localhost/davit-test-disk:1") as root:
         shutil.copy(folder / "disk.raw", root / "disk")

@@ -14,7 +14,6 @@ HARDWARE = """
     -device ich9-intel-hda,bus=riser,addr=0.1
     -device qemu-xhci -device usb-tablet -device virtio-net-pci,netdev=net
 """
-FAST_BOOT = "console=ttyS0 quiet mitigations=off cryptomgr.notests no_timer_check"
 
 
 def shared_folder(path, tag):
@@ -28,7 +27,7 @@ def start_gpu_machine(folder, script, options, *more):
         "-drive": f"if=virtio,format=raw,file={folder}/seed",
         "-kernel": guest.build() / "vmlinux",
         "-initrd": guest.build() / "initrd",
-        "-append": f"{FAST_BOOT} intel_iommu=on",
+        "-append": f"{guest.CMDLINE} intel_iommu=on",
         **options,
     }
     words = [word for option in options.items() for word in option]

@@ -3,10 +3,12 @@
 import socket
 import urllib.request
 
+from rig.guest import CMDLINE
+
 from .api import eventually
 from .objects import VM, pod_name, vm
 
-KERNEL = {"image": "localhost/davit-test-kernel:1", "cmdline": "console=ttyS0 quiet"}
+KERNEL = {"image": "localhost/davit-test-kernel:1", "cmdline": CMDLINE}
 DISK_IMAGE = "localhost/davit-test-disk:1"
 
 

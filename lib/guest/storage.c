@@ -1,7 +1,9 @@
 #include "guest/storage.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -14,6 +16,21 @@
 #include "guest/volume.h"
 
 #define SIDECAR_PATIENCE_MS (30 * SECOND_MS)
+
+/* UEFI would pass over an ELF file in silence, and the guest would sit in the firmware's shell. */
+static int check_kernel(const struct plan *plan, int kernel, struct error *err)
+{
+    bool is_arm = plan->architecture == ARCHITECTURE_ARM64;
+    char magic[SELFMAG];
+
+    if (plan->firmware != FIRMWARE_UEFI && !is_arm)
+        return 0;
+    if (pread(kernel, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+        return 0;
+    return error_set(err, -ENOEXEC, "/vmlinux is an ELF file, which UEFI cannot boot; %s",
+                     is_arm ? "put the kernel's Image file there"
+                            : "put a bzImage there, or set spec.instance.firmware to BIOS");
+}
 
 /* Copied, because QEMU takes these only by name. */
 static int set_up_kernel(struct machine *machine, struct error *err)
@@ -29,7 +46,8 @@ static int set_up_kernel(struct machine *machine, struct error *err)
     CLEANUP(fd) int kernel = files[0];
     CLEANUP(fd) int initrd = files[1];
     machine->has_initrd = initrd >= 0;
-    if (file_copy_from(kernel, kernel_path, err) < 0)
+    if (check_kernel(machine->plan, kernel, err) < 0 ||
+        file_copy_from(kernel, kernel_path, err) < 0)
         return error_code(err);
     return machine->has_initrd ? file_copy_from(initrd, initrd_path, err) : 0;
 }

@@ -1,12 +1,14 @@
 """Devices, on a made-up sysfs. Unless a test gives it a kernel, the guest is only its firmware."""
 
 import re
+import shutil
 import signal
+from contextlib import contextmanager
 
 import pytest
 
 from rig import guest
-from rig.system import run
+from rig.system import BUILD, run
 from support.machine import SOUND
 from support.process import Process
 
@@ -80,6 +82,35 @@ def test_qemu_takes_the_settings_for_windows(launchers):
     disk = {"name": "c", "source": "empty", "size": GIB, "bus": "sata"}
     interface = {"name": "n", "link": "eth0", "binding": "user", "model": "e1000e"}
     launchers.boot(os="Windows", firmware="UEFI", disks=[disk], interfaces=[interface])
+
+
+@contextmanager
+def kernel_image(machine, name):
+    """A shim offers that kernel to the launcher."""
+    shutil.copy(guest.build() / name, machine.at("/vmlinux"))
+    shutil.copy(BUILD / "davit-shim", machine.root)
+    machine.at("/run/davit").mkdir()
+    command = ["chroot", machine.root, "/davit-shim", "serve-kernel", "/run/davit/kernel.sock"]
+    shim = Process(machine.root, "shim", command)
+    try:
+        yield {"cmdline": guest.CMDLINE}
+    finally:
+        shim.kill()
+
+
+@pytest.mark.parametrize(
+    "settings, cure", [({"firmware": "UEFI"}, "bzImage"), ({"architecture": "arm64"}, "Image file")]
+)
+def test_a_kernel_that_uefi_cannot_boot_is_refused(launchers, machine, settings, cure):
+    with kernel_image(machine, "vmlinux") as kernel:
+        message = launchers.failure("DiskUnusable", kernel=kernel, **settings)
+    assert message.startswith("kernel: /vmlinux is an ELF file, which UEFI cannot boot")
+    assert cure in message
+
+
+def test_uefi_is_given_a_compressed_kernel(launchers, machine):
+    with kernel_image(machine, "vmlinuz") as kernel:
+        launchers.boot(kernel=kernel, firmware="UEFI")
 
 
 def with_stand_ins(argument, folder):

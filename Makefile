@@ -49,7 +49,7 @@ down: ## Remove that cluster
 	@$(RIG) down
 
 test: rig-packages all test-unit ## Run every test
-	$(BESIDE) "$(MAKE) test-programs fuzz && $(RIG) debian" \
+	$(BESIDE) "$(MAKE) test-programs && nice $(MAKE) fuzz && nice $(RIG) debian" \
 		"$(MAKE) test-integration test-e2e test-bench"
 
 test-unit: sanitized ## Unit tests, under ASan and UBSan

@@ -2,13 +2,14 @@
 # Usage: beside.sh BACKGROUND FOREGROUND
 # Tests on a cluster mostly wait, so other work can have the CPU that they leave. This runs two
 # commands at once, shows the first one's output last, and fails if either fails.
+# Only work with no time limits may run under `nice`: beside a cluster it gets little CPU.
 set -uo pipefail
 
 output=$(mktemp)
 trap 'rm -f "$output"' EXIT
 
 # The shell would have a background job ignore Ctrl-C.
-env --default-signal=INT,QUIT nice bash -c "$1" >"$output" 2>&1 &
+env --default-signal=INT,QUIT bash -c "$1" >"$output" 2>&1 &
 background=$!
 
 failed=()

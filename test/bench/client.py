@@ -1,18 +1,14 @@
-"""A client that keeps its connections, so that the load costs little beside what it measures."""
+"""A client that parses little, so that the load costs little beside what it measures."""
 
 import collections
-import http.client
 import json
 import re
-import ssl
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
-from rig.layout import API_PORT, HUB_ADDRESS
 from support.api import KINDS, eventually
+from support.connections import Connections
 
-KEEP_IDLE_SECONDS = 30  # The API server closes a connection after 90.
+TIMEOUT_SECONDS = 600
 WRITE_VERBS = ("POST", "PATCH", "PUT", "DELETE")
 
 
@@ -28,30 +24,13 @@ def in_parallel(function, items, width=8):
 
 
 class Client:
-    """The admin, unless it has a token. Each thread has a connection of its own."""
+    """The admin, unless it has a token."""
 
     def __init__(self, rig, token=None):
-        self.local = threading.local()
-        self.headers = {"Authorization": f"Bearer {token}"} if token else {}
-        self.tls = ssl.create_default_context(cafile=rig.ca)
-        if not token:
-            self.tls.load_cert_chain(rig.certificate("admin"), rig.key("admin"))
-
-    def connect(self):
-        return http.client.HTTPSConnection(HUB_ADDRESS, API_PORT, context=self.tls, timeout=600)
-
-    def forget_connections(self):
-        self.local = threading.local()
+        self.connections = Connections(rig, TIMEOUT_SECONDS, token)
 
     def send(self, method, path, body=None):
-        if time.monotonic() > getattr(self.local, "stale_at", 0):
-            self.local.connection = self.connect()
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        text = body and json.dumps(body).encode()
-        self.local.connection.request(method, path, text, {**self.headers, "Content-Type": kind})
-        response = self.local.connection.getresponse()
-        reply = response.read()
-        self.local.stale_at = time.monotonic() + KEEP_IDLE_SECONDS
+        response, reply = self.connections.send(method, path, body)
         assert response.status < 300, reply
         return reply
 
@@ -76,7 +55,7 @@ class Client:
         """Returns the objects as they change, from now on."""
 
         def accepted():
-            connection = self.connect()
+            connection = self.connections.new(TIMEOUT_SECONDS)
             connection.request("GET", f"{path_of(kind, namespace)}?watch=true&resourceVersion=0")
             response = connection.getresponse()
             return response.status == 200 and response

@@ -123,7 +123,6 @@ def requests_for_a_start(davit):
 def peak_during_relist(davit):
     meters.forget_peak(davit.process)
     control_plane.restart_api_server(RIG)
-    davit.admin.forget_connections()
 
     time_to_serve(davit, "relisted", lambda: None)
     for kind in (VM, "Pod"):

@@ -1,12 +1,10 @@
 """A small client for the rig's API server."""
 
-import http.client
 import json
-import ssl
 import time
 from urllib.parse import urlencode
 
-from rig.layout import API_PORT, HUB_ADDRESS
+from .connections import Connections
 
 DAVIT = "apis/davit.dev/v1alpha1"
 
@@ -45,7 +43,7 @@ class ApiError(AssertionError):
 
 def eventually(check, seconds=120, pause=0.05):
     """Repeats `check` until it returns something true. The limit only catches a hang."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while True:
         try:
             result = check()
@@ -54,9 +52,12 @@ def eventually(check, seconds=120, pause=0.05):
             )
             return result
         except (AssertionError, KeyError):
-            if time.monotonic() > deadline:
+            waited = time.monotonic() - began
+            if waited > seconds:
                 raise
-        time.sleep(pause)
+
+        # Most waits are over long before a full pause would be.
+        time.sleep(min(pause, max(waited, pause / 5)))
 
 
 def condition(item, kind):
@@ -72,24 +73,12 @@ class Api:
     def __init__(self, rig, namespace):
         self.namespace = namespace
         self.warnings = []  # Of the last request.
-        self.tls = ssl.create_default_context(cafile=rig.ca)
-        self.tls.load_cert_chain(rig.certificate("admin"), rig.key("admin"))
+        self.connections = Connections(rig, timeout=60)
 
     def request(self, method, path, body=None, user=None, **query):
-        connection = http.client.HTTPSConnection(
-            HUB_ADDRESS, API_PORT, context=self.tls, timeout=60
-        )
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        text = None if body is None else json.dumps(body)
-        headers = {"Content-Type": kind}
-        if user:
-            headers["Impersonate-User"] = user
-        try:
-            connection.request(method, f"{path}?{urlencode(query)}", text, headers)
-            response = connection.getresponse()
-            reply = response.read().decode(errors="replace")
-        finally:
-            connection.close()
+        headers = {"Impersonate-User": user} if user else {}
+        response, raw = self.connections.send(method, f"{path}?{urlencode(query)}", body, headers)
+        reply = raw.decode(errors="replace")
 
         self.warnings = response.headers.get_all("Warning", [])
         if response.getheader("Content-Type") == "application/json":

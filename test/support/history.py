@@ -7,8 +7,6 @@ import threading
 import time
 from contextlib import suppress
 
-from rig.layout import API_PORT, HUB_ADDRESS
-
 from .api import eventually
 from .objects import VM
 
@@ -30,7 +28,7 @@ class History:
             threading.Thread(target=self.follow, args=(kind, start), daemon=True).start()
 
     def read_from(self, kind, position):
-        connection = http.client.HTTPSConnection(HUB_ADDRESS, API_PORT, context=self.api.tls)
+        connection = self.api.connections.new()
         self.connections[kind] = connection
         connection.request("GET", f"{self.api.path(kind)}?watch=true&resourceVersion={position}")
         return map(json.loads, connection.getresponse())

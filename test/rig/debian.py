@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from .guest import CMDLINE
 from .system import CACHE, RigError, run
 from .tools import cache_lock
 
@@ -15,14 +16,21 @@ BOOT_MIB = 64
 ROOT_MIB = 700
 UNWANTED = ("/usr/share/doc/*", "/usr/share/man/*", "/usr/share/locale/*")
 
+# Each costs an emulated guest seconds at every boot. Users, keys and the network are set up by
+# cloud-init's first two stages, which stay.
+MASKED_UNITS = """
+    cloud-config.service cloud-final.service getty.target timers.target e2scrub_reap.service
+    modprobe@.service systemd-binfmt.service sys-kernel-debug.mount sys-kernel-tracing.mount
+""".split()
+
 FILES = {
     "etc/fstab": "LABEL=root / ext4 defaults 0 0\n",
     # With any other source, cloud-init would look for a metadata service.
     "etc/cloud/cloud.cfg.d/99-nocloud.cfg": "datasource_list: [NoCloud]\n",
 }
-BOOT_ENTRY = """linux /vmlinuz
+BOOT_ENTRY = f"""linux /vmlinuz
 initrd /initrd.img
-options root=LABEL=root rw console=ttyS0 quiet mitigations=off apparmor=0
+options root=LABEL=root rw apparmor=0 {CMDLINE}
 """
 
 
@@ -44,6 +52,8 @@ def install_packages(root: Path) -> None:
         (root / name).write_text(text)
     for key in root.glob("etc/ssh/ssh_host_*"):
         key.unlink()
+    for unit in MASKED_UNITS:
+        (root / "etc/systemd/system" / unit).symlink_to("/dev/null")
 
 
 def write_boot_partition(root: Path, target: Path) -> None:
@@ -78,7 +88,7 @@ def write_disk(root: Path, disk: Path) -> None:
 @cache_lock()
 def build() -> Path:
     """Returns a qcow2 file, which is kept until this recipe changes."""
-    recipe = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:12]
+    recipe = hashlib.sha256(Path(__file__).read_bytes() + CMDLINE.encode()).hexdigest()[:12]
     image = CACHE / "debian" / f"{recipe}.qcow2"
     if image.exists():
         return image

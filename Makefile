@@ -63,8 +63,7 @@ test-integration: rig-packages all sanitized ## Tests on a real API server and s
 
 test-e2e: rig-packages all ## Tests on real nodes, with real guests
 	@$(PACKAGES) test
-	$(PYTEST) test/e2e -m "not alone" --numprocesses 3
-	$(PYTEST) test/e2e -m alone
+	$(MODULE) e2e
 
 test-nested: rig-packages all sanitized ## From a claim to true VFIO, on an emulated node; not part of `test`
 	@$(PACKAGES) test

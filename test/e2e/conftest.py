@@ -1,45 +1,16 @@
-"""Two real nodes, with Davit installed from crds/ and install.yaml."""
+"""What the tests on real nodes share."""
 
-from contextlib import ExitStack, contextmanager
+import os
 
 import pytest
 
-from rig import cluster, debian, install, tools
-from rig.layout import Rig
+from rig import install
 from rig.system import run
-from support import foreign
 from support.api import Api, eventually
+from support.installed_rig import RIG, inside_new_rig
 from support.objects import VM, new_namespace
 from support.plugin import Plugin
 from support.volumes import LocalVolumes
-
-RIG = Rig("e2e")
-
-
-@contextmanager
-def inside_new_rig():
-    # Inside the rig nothing can be downloaded.
-    tools.ensure_package("prometheus")
-    tools.unpack_package("podman")
-    debian.build()
-    cluster.up(RIG)
-    try:
-        with cluster.inside(RIG):
-            foreign.apply_crds()
-            install.apply_manifests()
-            install.wait_for_controller()
-            install.wait_for_agents(RIG)
-            yield
-    finally:
-        cluster.down(RIG)
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_setupnodes(config):
-    """The workers of `pytest -n` share one rig, by being started inside it."""
-    stack = ExitStack()
-    config.add_cleanup(stack.close)
-    stack.enter_context(inside_new_rig())
 
 
 def pytest_collection_modifyitems(items):
@@ -49,9 +20,11 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def rig(request):
-    if hasattr(request.config, "workerinput"):
+    """The one that pytest was started inside, or else a new one."""
+    if os.environ.get("KUBECONFIG") == str(RIG.kubeconfig()):
         yield RIG
     else:
+        assert not hasattr(request.config, "workerinput"), "for several at a time: make test-e2e"
         with inside_new_rig():
             yield RIG
 
@@ -72,8 +45,11 @@ def volumes(rig, api):
 def api(rig):
     api = new_namespace(rig)
     yield api
-    for kind in (VM, "GPUClaim", "GPUClass", "Pod"):
+    for kind in (VM, "GPUClaim", "GPUClass"):
         api.delete_all(kind)
+
+    # A guest that is still booting would not answer the power button for seconds.
+    api.delete_all("Pod", gracePeriodSeconds=1)
     eventually(lambda: not api.list("Pod") and not api.list("GPUClass"))
 
 

@@ -14,6 +14,11 @@ from support.kubelet import Kubelets
 from support.objects import VM, new_namespace, vm
 
 
+def pytest_collection_modifyitems(items):
+    """Idle tests go first, while the suites that `make test` runs beside this one need the CPU."""
+    items.sort(key=lambda item: not item.get_closest_marker("idle"))
+
+
 @pytest.fixture(scope="session")
 def rig():
     rig = Rig("integration", node_count=0)

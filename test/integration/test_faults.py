@@ -242,6 +242,7 @@ def test_late_events_bring_no_duplicate_and_no_step_back(
     assert phases == sorted(phases, key=[None, "Scheduling", "Scheduled", "Running"].index)
 
 
+@pytest.mark.idle
 def test_connections_that_fall_silent_are_replaced(api, controllers, kubelets, proxy):
     lease = ("--leader-elect-lease-duration=40s", "--leader-elect-renew-deadline=30s")
     controller = controllers.start(proxy.flag, "--leader-elect", *lease)

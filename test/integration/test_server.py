@@ -99,6 +99,7 @@ def test_past_a_limit_the_answer_is_a_clear_refusal(serve):
         assert "20000 values" in ask(connection, review({"a": [{}] * MIB}))["status"]["message"]
 
 
+@pytest.mark.idle
 def test_slow_clients_starve_neither_admission_nor_the_lease(controllers, serve):
     trusted = serve("--leader-elect")
     regular = connect(WEBHOOKS, WEBHOOK_NAME, trusted)

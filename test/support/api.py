@@ -41,7 +41,14 @@ class ApiError(AssertionError):
         self.status = status
 
 
-def eventually(check, seconds=120, pause=0.05):
+def pause_after(waited):
+    """Most waits end at once. In a long one, asking often would take CPU from the cluster."""
+    if waited < 1:
+        return min(max(waited, 0.01), 0.05)
+    return min(waited / 20, 0.25)
+
+
+def eventually(check, seconds=120, pause=None):
     """Repeats `check` until it returns something true. The limit only catches a hang."""
     began = time.monotonic()
     while True:
@@ -55,9 +62,7 @@ def eventually(check, seconds=120, pause=0.05):
             waited = time.monotonic() - began
             if waited > seconds:
                 raise
-
-        # Most waits are over long before a full pause would be.
-        time.sleep(min(pause, max(waited, pause / 5)))
+        time.sleep(pause or pause_after(waited))
 
 
 def condition(item, kind):

@@ -7,13 +7,13 @@ from pathlib import Path
 from support.installed_rig import inside_new_rig
 
 PYTEST = [sys.executable, "-B", "-m", "pytest", Path(__file__).parent]
-ROUNDS = (["-m", "not alone", "--numprocesses=3"], ["-m", "alone"])
+ROUNDS = (["-m", "not alone", "--numprocesses=3", "--dist=loadgroup"], ["-m", "alone"])
 
 
 def main():
     with inside_new_rig():
         for options in ROUNDS:
-            if status := subprocess.call([*PYTEST, *options]):
+            if status := subprocess.call([*PYTEST, *options, *sys.argv[1:]]):
                 sys.exit(status)
 
 

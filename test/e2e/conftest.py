@@ -13,8 +13,12 @@ from support.plugin import Plugin
 from support.volumes import LocalVolumes
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The longest test goes first, so that the workers end together."""
+    """One worker runs all that need node2. Long work goes first, so the workers end together."""
+    for item in items:
+        if item.get_closest_marker("node2"):
+            item.add_marker(pytest.mark.xdist_group("node2"))
     items.sort(key=lambda item: item.path.name != "test_workstation.py")
 
 
@@ -42,21 +46,27 @@ def volumes(rig, api):
 
 
 @pytest.fixture
-def api(rig):
-    api = new_namespace(rig)
+def api(rig, request):
+    """An unmarked test's pods stay on node1, and it leaves the classes to whoever has node2."""
+    has_node2 = any(request.node.get_closest_marker(name) for name in ("node2", "alone"))
+    api = new_namespace(rig, None if has_node2 else "node1")
     yield api
-    for kind in (VM, "GPUClaim", "GPUClass"):
+    kinds = [VM, "GPUClaim", "GPUClass"] if has_node2 else [VM]
+    for kind in kinds:
         api.delete_all(kind)
 
     # A guest that is still booting would not answer the power button for seconds.
     api.delete_all("Pod", gracePeriodSeconds=1)
-    eventually(lambda: not api.list("Pod") and not api.list("GPUClass"))
+    eventually(lambda: not any(api.list(kind) for kind in ["Pod", *kinds]))
 
 
 @pytest.fixture
 def controllers_on_node1(rig):
-    """For tests that break node2."""
+    """For tests that break node2. A new rig has them there, but `alone` tests spread them."""
     system = Api(rig, "davit-system")
+    if not system.list("Pod", fieldSelector="spec.nodeName=node2"):
+        return
+
     run("kubectl", "cordon", "node2")
     system.delete_all("Pod", fieldSelector="spec.nodeName=node2")
     eventually(lambda: not system.list("Pod", fieldSelector="spec.nodeName=node2"))

@@ -8,7 +8,7 @@ from rig import install, remote, tools
 from rig.system import run
 from support.objects import pod
 
-pytestmark = pytest.mark.alone
+pytestmark = pytest.mark.node2
 
 SHARED = "example.com/shared"
 RESOURCE = {
@@ -23,6 +23,10 @@ PODMAN_FLAGS = """--storage-driver=vfs --cgroup-manager=cgroupfs --events-backen
     run --rm --network=none --ulimit=host --log-driver=none"""
 
 
+def configure(rig, resource):
+    install.configure_agents(rig, ["node2"], {"type": "path", "resources": [resource]})
+
+
 def read_card(api, name):
     api.create(pod(name, {SHARED: "1"}))
     api.wait_status("Pod", name, phase="Running")
@@ -35,7 +39,7 @@ def test_a_device_is_shared_across_a_kubelet_restart_and_missed_when_unplugged(r
     def on_node(*command):
         remote.call(rig, "node2", "run", *command)
 
-    install.configure_agents(rig, {"type": "path", "resources": [RESOURCE]})
+    configure(rig, RESOURCE)
     on_node("mknod", "/dev/shm/card7", "c", "1", "5")
     install.wait_for_amount("node2", SHARED, 2)
     assert read_card(api, "first") == ["7", "00"]
@@ -64,7 +68,7 @@ def test_podman_takes_the_cdi_file(rig):
     }
     on_node("mknod", "/dev/shm/card3", "c", "1", "5")
     on_node("mknod", "/dev/shm/control", "c", "1", "3")
-    install.configure_agents(rig, {"type": "path", "resources": [{**RESOURCE, **extras}]})
+    configure(rig, {**RESOURCE, **extras})
     install.wait_for_amount("node2", SHARED, 2)
     spec = json.loads(on_node("sh", "-c", "cat /run/cdi/*-shared-*"))
 

@@ -8,11 +8,10 @@ from support.api import Api, eventually
 from support.guests import console, guest
 from support.objects import VM, claim, gpu_class, gpus, pod
 
-pytestmark = pytest.mark.alone
-
 GPU = install.EMULATED_GPU
 
 
+@pytest.mark.alone
 def test_the_demo_runs(rig, capsys):
     try:
         demo.tour(rig)
@@ -26,6 +25,7 @@ def test_the_demo_runs(rig, capsys):
     assert "rival: WaitingForGPU" in output
 
 
+@pytest.mark.node2
 def test_no_rival_takes_a_held_gpu_in_ten_restarts(rig, api):
     install.offer_gpus(rig, "node2")
     api.create(gpu_class("emulated", GPU))

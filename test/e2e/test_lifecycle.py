@@ -73,11 +73,11 @@ def test_a_failed_liveness_probe_is_a_failure(api):
     api.wait_status(VM, "a", phase="Failed")
 
 
-@pytest.mark.alone
+@pytest.mark.node2
 def test_a_gpu_with_no_address_is_explained(api):
     """As with a plugin for containers, or with none after the kubelet has lost its checkpoint."""
     amounts = {"nvidia.com/gpu": "1"}
-    api.patch_status("Node", "node1", {"capacity": amounts, "allocatable": amounts})
+    api.patch_status("Node", "node2", {"capacity": amounts, "allocatable": amounts})
     api.create(guest("a", "Manual", instance=gpus(resourceName="nvidia.com/gpu")))
     api.power_on("a")
     message = api.wait_reason(VM, "a", "DeviceUnavailable")
@@ -88,7 +88,6 @@ def test_a_gpu_with_no_address_is_explained(api):
 @pytest.mark.alone
 def test_guests_outlive_the_control_plane(rig, api):
     system = Api(rig, "davit-system")
-    assert {replica["spec"]["nodeName"] for replica in system.list("Pod")} == {"node1", "node2"}
     api.create(guest("a", interface={}))
     api.create(guest("doomed"))
     console(api, "a")
@@ -108,6 +107,7 @@ def test_guests_outlive_the_control_plane(rig, api):
 
     run("kubectl", "scale", *install.CONTROLLER, "--replicas=2")
     install.wait_for_controller()
+    assert {replica["spec"]["nodeName"] for replica in system.list("Pod")} == {"node1", "node2"}
     api.create(guest("later", "Halted"))
     api.wait_reason(VM, "later", "Stopped")
     assert api.get(VM, "a") == before

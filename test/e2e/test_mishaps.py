@@ -18,7 +18,7 @@ def checker(rig, api):
     checker.check_history()
 
 
-@pytest.mark.alone
+@pytest.mark.node2
 def test_a_node_that_is_cut_off_and_returns_keeps_its_guest(api, controllers_on_node1):
     api.create(guest("a", interface={}, nodeSelector=on_node("node2")))
     ask(api, "a", "echo the same >/mark")

@@ -17,7 +17,7 @@ from support.guests import guest
 from support.objects import VM, claim, gpu_class, gpus
 from support.process import Process
 
-pytestmark = pytest.mark.alone
+pytestmark = pytest.mark.node2
 
 FILES = REPO / "manifests/chart/files"
 

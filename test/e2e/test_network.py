@@ -7,7 +7,7 @@ from rig.layout import DNS_ADDRESS, POD_MTU
 from rig.system import succeeds
 from support.api import eventually
 from support.guests import DISK_IMAGE, ask, console, fetch, guest
-from support.objects import VM
+from support.objects import VM, on_node
 
 PROBE = {"httpGet": {"port": 80}, "periodSeconds": 1}
 
@@ -26,6 +26,7 @@ def serve(api, interface, **spec):
     return address
 
 
+@pytest.mark.node2
 @pytest.mark.parametrize("binding", ["bridge", "masquerade"])
 def test_guests_answer_on_the_pods_address_and_reach_each_other(api, binding):
     apart = {"mode": "Required"}
@@ -56,9 +57,9 @@ def test_user_networking_passes_restricted_pod_security(api):
     assert ask(api, "server", "readlink /sys/class/net/eth0/device/driver").endswith("/e1000e")
 
 
-@pytest.mark.alone
+@pytest.mark.node2
 def test_no_console_listens_on_the_pod_network(rig, api):
-    api.create(guest("a"))
+    api.create(guest("a", nodeSelector=on_node("node2")))
     console(api, "a")
     status = api.get(VM, "a")["status"]
 

@@ -11,7 +11,7 @@ from support.objects import VM, claim, gpu_class, gpus, pod
 GPU = install.EMULATED_GPU
 SLOT = "gpuclass.davit.dev/emulated"
 
-pytestmark = [pytest.mark.alone, pytest.mark.usefixtures("controllers_on_node1")]
+pytestmark = [pytest.mark.node2, pytest.mark.usefixtures("controllers_on_node1")]
 
 
 def running_holder(api):
@@ -126,6 +126,7 @@ def test_a_node_that_registers_again_gets_its_slots_and_its_hold_back(rig, api, 
     assert_still_held(api)
 
 
+@pytest.mark.alone
 def test_a_drain_shuts_the_guest_down_and_its_claim_follows(rig, api, holder):
     api.delete("Pod", "rival")
     install.offer_gpus(rig, "node1", "node2")

@@ -51,7 +51,7 @@ def test_pause_resume_reset_and_a_guests_own_reboot_stay_in_the_pod(api, davit):
     assert json.loads(davit("stop", "a", "-o", "json"))["status"]["lastRun"]["message"] == CLEAN
 
 
-@pytest.mark.alone
+@pytest.mark.node2
 def test_a_new_gpu_waits_for_a_restart_which_keeps_the_guests_identity(rig, api, davit):
     identity = "cat /sys/class/dmi/id/product_uuid /sys/class/net/eth0/address /seed/meta-data"
     install.offer_gpus(rig, "node2")
@@ -139,7 +139,7 @@ def vnc_screen_size(port):
         return struct.unpack(">HH", replies.read(4))
 
 
-@pytest.mark.alone
+@pytest.mark.node2
 def test_dedicated_cpus_need_the_static_policy_and_are_then_pinned(rig, api, davit):
     instance = {"cpu": {"vcpus": 1, "dedicatedCPUPlacement": True}}
     item = guest("a", "Manual", image=DISK_IMAGE, instance=instance, nodeSelector=on_node("node2"))

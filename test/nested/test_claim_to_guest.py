@@ -54,7 +54,7 @@ def api(tmp_path):
             run("kubectl", "scale", *install.CONTROLLER, "--replicas=0")
             webhooks.unregister()
             resource = {"name": GPU, "id": "1234:1111"}
-            install.configure_agents(RIG, {"type": "vfio-pci", "resources": [resource]})
+            install.configure_agents(RIG, [], {"type": "vfio-pci", "resources": [resource]})
 
             api = new_namespace(RIG)
             controllers = Controllers(RIG, tmp_path)

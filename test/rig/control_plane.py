@@ -37,6 +37,9 @@ def start_api_server(rig: Rig) -> "subprocess.Popen[bytes]":
     policy = rig.state / "audit-policy.json"
     policy.write_text(json.dumps(AUDIT_POLICY))
     audit = [f"--audit-policy-file={policy}", f"--audit-log-path={rig.logs / 'audit.log'}"]
+    plugins = ["NodeRestriction", "OwnerReferencesPermissionEnforcement"]
+    if rig.nodes:
+        plugins.append("PodNodeSelector")
     return start(
         rig.logs / "kube-apiserver.log",
         "kube-apiserver",
@@ -47,7 +50,7 @@ def start_api_server(rig: Rig) -> "subprocess.Popen[bytes]":
         f"--tls-private-key-file={rig.key('kube-apiserver')}",
         f"--client-ca-file={rig.ca}",
         "--authorization-mode=Node,RBAC",
-        "--enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement",
+        f"--enable-admission-plugins={','.join(plugins)}",
         "--service-account-issuer=https://kubernetes.default.svc",
         f"--service-account-key-file={rig.key('tokens')}",
         f"--service-account-signing-key-file={rig.key('tokens')}",

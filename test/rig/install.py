@@ -54,19 +54,22 @@ def wait_for_agents(rig: Rig) -> None:
         wait_for_amount(node.name, "davit.dev/tun", 1000)
 
 
-def configure_agents(rig: Rig, *providers: object) -> None:
-    """What a change of the chart's `node.providers` does, on all nodes at once."""
+def configure_agents(rig: Rig, nodes: list[str], *providers: object) -> None:
+    """What a change of the chart's `node.providers` does, but only on `nodes`: no guest can start
+    while its node's agent restarts."""
     config = json.dumps({"providers": providers})
     patch = json.dumps({"data": {"config.yaml": config}})
-    if "no change" in run("kubectl", "patch", AGENTS[0], "configmap/davit-node", "--patch", patch):
-        return
-    run("kubectl", "delete", AGENTS[0], "pods", "--all")
+    run("kubectl", "patch", AGENTS[0], "configmap/davit-node", "--patch", patch)
+    for node in nodes:
+        run("kubectl", "delete", AGENTS[0], "pods", f"--field-selector=spec.nodeName={node}")
     wait_for_agents(rig)
 
 
 def offer_gpus(rig: Rig, *nodes: str) -> None:
     """Each of `nodes` gets one emulated GPU, and the others none."""
+    wanted = {node.name: nodes.count(node.name) for node in rig.nodes}
+    changing = [node for node in wanted if allocatable(node, EMULATED_GPU) != wanted[node]]
     resource = {"name": EMULATED_GPU, "count": 1 if nodes else 0, "nodes": nodes}
-    configure_agents(rig, {"type": "emulated", "resources": [resource]})
-    for node in rig.nodes:
-        wait_for_amount(node.name, EMULATED_GPU, nodes.count(node.name))
+    configure_agents(rig, changing, {"type": "emulated", "resources": [resource]})
+    for node, count in wanted.items():
+        wait_for_amount(node, EMULATED_GPU, count)

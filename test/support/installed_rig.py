@@ -4,6 +4,7 @@ from contextlib import contextmanager
 
 from rig import cluster, debian, install, tools
 from rig.layout import Rig
+from rig.system import run
 
 from . import foreign
 
@@ -20,8 +21,12 @@ def inside_new_rig():
     try:
         with cluster.inside(RIG):
             foreign.apply_crds()
+
+            # Tests break node2 while others need the controller.
+            run("kubectl", "cordon", "node2")
             install.apply_manifests()
             install.wait_for_controller()
+            run("kubectl", "uncordon", "node2")
             install.wait_for_agents(RIG)
             yield
     finally:

@@ -7,6 +7,7 @@ from rig.images import PAUSE_IMAGE
 from .api import Api, eventually
 
 VM = "VirtualMachine"
+NODE_SELECTOR = "scheduler.alpha.kubernetes.io/node-selector"
 TOTAL = "davit.dev/managed-gpus"
 
 
@@ -48,10 +49,12 @@ def pod_name(vm_name):
     return f"vm-{vm_name}-0"
 
 
-def new_namespace(rig):
-    """Returns a client for a namespace in which pods can be created."""
+def new_namespace(rig, node=None):
+    """Returns a client for a namespace in which pods can be created: on `node`, or on any."""
     api = Api(rig, f"test-{secrets.token_hex(4)}")
-    api.create({"kind": "Namespace", "metadata": {"name": api.namespace}})
+    annotations = {NODE_SELECTOR: f"kubernetes.io/hostname={node}"} if node else {}
+    metadata = {"name": api.namespace, "annotations": annotations}
+    api.create({"kind": "Namespace", "metadata": metadata})
     eventually(lambda: api.get("ServiceAccount", "default"))
     return api
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "pod/resolve.h"
+#include "resolve/resolve.h"
 
 /* Fill `settings`, and leave the rest zeroed. It owns all that is added to it. */
 struct world {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kube/admission.h"
-#include "pod/resolve.h"
+#include "resolve/resolve.h"
 
 /* All borrowed. */
 struct admit_context {

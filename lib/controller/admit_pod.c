@@ -2,7 +2,7 @@
 #include "base/quantity.h"
 #include "controller/admit.h"
 #include "controller/amounts.h"
-#include "pod/raw_gpus.h"
+#include "resolve/raw_gpus.h"
 
 static void ask_for(struct admission_review *review, json_object *container, const char *pointer,
                     const char *resource, int64_t count)

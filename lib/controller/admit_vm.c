@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "controller/admit.h"
 #include "plan/address.h"
-#include "pod/guest_plan.h"
+#include "resolve/guest_plan.h"
 
 #define VARIABLE_KEY "resourcePCIAddressEnvVarName"
 

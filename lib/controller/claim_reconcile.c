@@ -7,8 +7,8 @@
 #include "controller/reconcile.h"
 #include "controller/shortage.h"
 #include "pod/holder_pod.h"
-#include "pod/placement.h"
 #include "pod/vm_pod.h"
+#include "resolve/placement.h"
 
 static struct obstacle find_obstacle(const struct controller *controller,
                                      const struct gpu_claim *claim, struct arena *arena)

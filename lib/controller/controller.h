@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kube/client.h"
-#include "pod/settings.h"
+#include "resolve/settings.h"
 
 struct controller;
 

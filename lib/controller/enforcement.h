@@ -6,7 +6,7 @@
 
 #include "api/gpu_class.h"
 #include "base/map.h"
-#include "pod/settings.h"
+#include "resolve/settings.h"
 
 #define WEBHOOK_CONFIGURATION_NAME "davit"
 #define SLOTS_POLICY_NAME "davit-slots"

@@ -6,7 +6,7 @@
 
 #include "api/gpu_claim.h"
 #include "api/gpu_class.h"
-#include "pod/node_match.h"
+#include "resolve/node_match.h"
 
 enum turn_kind {
     TURN_NONE,

@@ -6,7 +6,7 @@
 #include "kube/events.h"
 #include "kube/informer.h"
 #include "kube/workqueue.h"
-#include "pod/resolve.h"
+#include "resolve/resolve.h"
 
 struct pass;
 

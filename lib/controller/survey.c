@@ -4,7 +4,7 @@
 #include "controller/demand.h"
 #include "controller/lookups.h"
 #include "pod/holder_pod.h"
-#include "pod/reach.h"
+#include "resolve/node_constraints.h"
 
 /* A quota may still count the holder that a claim has just lost. */
 enum {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "device_plugin.pb-c.h"
+#include "node/device_plugin.pb-c.h"
 #include "node/inventory.h"
 
 Wire__DeviceList *answer_list(const struct inventory *inventory, struct arena *arena);

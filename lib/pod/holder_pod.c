@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "plan/layout.h"
 #include "pod/parts.h"
-#include "pod/placement.h"
+#include "resolve/placement.h"
 
 enum {
     NOBODY = 65534,

@@ -3,7 +3,7 @@
 
 #include "api/gpu_claim.h"
 #include "api/gpu_class.h"
-#include "pod/settings.h"
+#include "resolve/settings.h"
 
 #define HOLDER_NAME_PREFIX "davit-hold-"
 

@@ -1,7 +1,7 @@
 /* The pod that runs a VM. Pure. */
 #pragma once
 
-#include "pod/resolve.h"
+#include "resolve/resolve.h"
 
 #define VM_POD_NAME_PREFIX "vm-"
 #define DISK_VOLUME_PREFIX "disk-"

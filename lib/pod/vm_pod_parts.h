@@ -1,7 +1,7 @@
 /* What a VM's features add to its pod. Pure, and private to building it. */
 #pragma once
 
-#include "pod/resolve.h"
+#include "resolve/resolve.h"
 
 /* The pod consumes the JSON. */
 struct pod_parts {

@@ -6,7 +6,7 @@
 
 #include "base/string_list.h"
 #include "base/text.h"
-#include "pod/resolve.h"
+#include "resolve/resolve.h"
 
 void tests_register(const TTest *test, int case_count);
 

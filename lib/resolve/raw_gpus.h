@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kube/faults.h"
-#include "pod/resolve.h"
+#include "resolve/resolve.h"
 
 /* For one resource, wherever it is named. */
 void raw_gpu_check(const char *resource, const char *path, const struct resolve_context *context,

@@ -1,4 +1,4 @@
-#include "pod/resolve.h"
+#include "resolve/resolve.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -6,10 +6,10 @@
 #include "api/group.h"
 #include "api/vm_validate.h"
 #include "base/text.h"
-#include "pod/guest_plan.h"
-#include "pod/raw_gpus.h"
-#include "pod/reach.h"
-#include "pod/resolve_related.h"
+#include "resolve/guest_plan.h"
+#include "resolve/node_constraints.h"
+#include "resolve/raw_gpus.h"
+#include "resolve/related.h"
 
 static struct obstacle obstacle_from(const struct faults *faults, struct arena *arena)
 {

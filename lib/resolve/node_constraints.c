@@ -1,6 +1,6 @@
-#include "pod/reach.h"
+#include "resolve/node_constraints.h"
 
-#include "pod/placement.h"
+#include "resolve/placement.h"
 
 static void tolerate(json_object *tolerations, const char *taint)
 {

@@ -1,4 +1,4 @@
-#include "pod/placement.h"
+#include "resolve/placement.h"
 
 #include "api/group.h"
 

@@ -1,4 +1,4 @@
-#include "pod/node_match.h"
+#include "resolve/node_match.h"
 
 #include "base/text.h"
 

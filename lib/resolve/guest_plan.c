@@ -1,4 +1,4 @@
-#include "pod/guest_plan.h"
+#include "resolve/guest_plan.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
-#include "pod/resolve_related.h"
+#include "resolve/related.h"
 
 #include "api/group.h"
 #include "base/names.h"
 #include "base/text.h"
-#include "pod/raw_gpus.h"
+#include "resolve/raw_gpus.h"
 
 static const struct related *find(const struct resolve_context *context, enum related_kind kind,
                                   const char *namespace, const char *name)

@@ -1,4 +1,4 @@
-#include "pod/raw_gpus.h"
+#include "resolve/raw_gpus.h"
 
 #include "base/text.h"
 

@@ -6,8 +6,8 @@
 #include "api/related.h"
 #include "api/vm.h"
 #include "base/string_list.h"
-#include "pod/node_match.h"
-#include "pod/settings.h"
+#include "resolve/node_match.h"
+#include "resolve/settings.h"
 
 /* The obstacles that are cured by moving the VM's claims. */
 #define REASON_CLAIMS_APART "ClaimsOnDifferentNodes"

@@ -1,0 +1,18 @@
+sources = files(
+  'gpu_claim.c',
+  'gpu_class.c',
+  'related.c',
+  'vm.c',
+  'vm_lists.c',
+  'vm_network.c',
+  'vm_privilege.c',
+  'vm_size.c',
+  'vm_status.c',
+  'vm_storage.c',
+  'vm_validate.c',
+  'vm_warnings.c',
+)
+uses = [kube, plan]
+api = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('api', sources, dependencies: uses,
+    include_directories: lib_headers, implicit_include_directories: false))

@@ -1,0 +1,28 @@
+sources = files(
+  'admission.c',
+  'authorizer.c',
+  'cache.c',
+  'client.c',
+  'condition.c',
+  'config.c',
+  'credentials.c',
+  'event_log.c',
+  'events.c',
+  'exec_plugin.c',
+  'faults.c',
+  'feed.c',
+  'informer.c',
+  'kubeconfig.c',
+  'leader.c',
+  'metrics.c',
+  'object.c',
+  'process_metrics.c',
+  'resource.c',
+  'rotation.c',
+  'serving_cert.c',
+  'workqueue.c',
+)
+uses = [http]
+kube = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('kube', sources, dependencies: uses,
+    include_directories: lib_headers, implicit_include_directories: false))

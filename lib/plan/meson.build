@@ -1,0 +1,12 @@
+sources = files(
+  'address.c',
+  'control.c',
+  'outcome.c',
+  'plan.c',
+  'resources.c',
+  'variable.c',
+)
+uses = [base]
+plan = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('plan', sources, dependencies: uses,
+    include_directories: lib_headers, implicit_include_directories: false))

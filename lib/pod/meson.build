@@ -1,0 +1,12 @@
+sources = files(
+  'holder_pod.c',
+  'limit_range.c',
+  'parts.c',
+  'resources.c',
+  'vm_pod.c',
+  'vm_pod_storage.c',
+)
+uses = [resolve]
+pod = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('pod', sources, dependencies: uses,
+    include_directories: lib_headers, implicit_include_directories: false))

@@ -1,0 +1,13 @@
+sources = files(
+  'guest_plan.c',
+  'node_constraints.c',
+  'node_match.c',
+  'placement.c',
+  'raw_gpus.c',
+  'related.c',
+  'resolve.c',
+)
+uses = [api]
+resolve = declare_dependency(dependencies: uses, include_directories: lib_headers,
+  link_with: static_library('resolve', sources, dependencies: uses,
+    include_directories: lib_headers, implicit_include_directories: false))

@@ -18,7 +18,7 @@ USES = {
     "pod": "resolve",
     "controller": "pod",
     "device": "plan",
-    "guest": "device",
+    "launcher": "device",
     "node": "device",
     "cli": "controller device",
 }

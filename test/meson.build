@@ -6,9 +6,9 @@ executable('unit-tests',
   'unit/vm_decide_test.c', 'unit/claim_decide_test.c', 'unit/slots_test.c',
   'unit/line_test.c', 'unit/node_match_test.c', 'unit/vm_related_test.c', 'unit/preference_test.c',
   'unit/admit_test.c', 'unit/metrics_test.c', 'unit/rotation_test.c', 'unit/request_reader_test.c',
-  'unit/device_test.c', 'unit/dhcp_test.c', 'unit/guest_test.c', 'unit/released_test.c',
+  'unit/device_test.c', 'unit/dhcp_test.c', 'unit/launcher_test.c', 'unit/released_test.c',
   c_args: '-DTEST_DIR="@0@"'.format(meson.current_source_dir() / 'unit'),
-  dependencies: [controller, guest, node, dependency('check')])
+  dependencies: [controller, launcher, node, dependency('check')])
 
 executable('informer-driver', 'integration/informer_driver.c', dependencies: kube)
 

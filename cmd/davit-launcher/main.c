@@ -1,8 +1,8 @@
 #include <stdbool.h>
 
 #include "base/flags.h"
-#include "guest/attach.h"
-#include "guest/launch.h"
+#include "launcher/attach.h"
+#include "launcher/launch.h"
 #include "plan/layout.h"
 
 struct arguments {
@@ -22,7 +22,7 @@ static const struct flag flags[] = {
      "Outside a pod: the folder under which its volumes and scratch folder are."},
     {"host-cpus", FLAG_STRING, AT(launch.host_cpus), NULL,
      "The dedicated CPUs, such as 0-3,8. Otherwise those that the launcher may use."},
-    {"busy-timeout", FLAG_DURATION, AT(launch.patience_ms), "60s",
+    {"busy-timeout", FLAG_DURATION, AT(launch.timeout_ms), "60s",
      "How long to wait for a device or a disk that is still in use."},
     {"attach", FLAG_STRING, AT(attach), NULL,
      "Beside a running launcher: join console, vnc or a port, or print state or a screenshot."},

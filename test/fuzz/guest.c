@@ -1,8 +1,8 @@
 /* What a guest or its author controls: DHCP packets, an image's header, and QEMU's last words. */
 #include "fuzz.h"
-#include "guest/dhcp.h"
-#include "guest/disk_image.h"
-#include "guest/verdict.h"
+#include "launcher/ending.h"
+#include "launcher/net/dhcp.h"
+#include "launcher/storage/disk_image.h"
 
 static void answer_dhcp(const char *text, size_t len)
 {
@@ -37,7 +37,7 @@ void fuzz_one(const char *text, size_t len)
         REQUIRE(image.size > 0);
 
     memcpy(ending.last_words, text, MIN(len, sizeof(ending.last_words) - 1));
-    const struct outcome outcome = verdict_for(&ending, &arena);
+    const struct outcome outcome = ending_outcome(&ending, &arena);
     CLEANUP(json) json_object *encoded = outcome_encode(&outcome);
     CLEANUP(json) json_object *decoded = json_from_text(json_text(encoded));
     REQUIRE(decoded);

@@ -5,8 +5,8 @@ foreach name : takes_json + ['grpc', 'guest', 'http', 'kubeconfig', 'quantity', 
 
   # Without a main(), the linters still see the files in an ordinary build.
   if get_option('fuzz')
-    executable(name, sources, dependencies: [cli, guest, node], link_args: '-fsanitize=fuzzer')
+    executable(name, sources, dependencies: [cli, launcher, node], link_args: '-fsanitize=fuzzer')
   else
-    static_library(name, sources, dependencies: [cli, guest, node], build_by_default: false)
+    static_library(name, sources, dependencies: [cli, launcher, node], build_by_default: false)
   endif
 endforeach

@@ -1,6 +1,6 @@
 /* All that passes between controller and launcher. */
 #include "fuzz.h"
-#include "guest/qemu_args.h"
+#include "launcher/qemu/args.h"
 #include "plan/control.h"
 #include "plan/outcome.h"
 

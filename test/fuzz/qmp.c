@@ -1,5 +1,5 @@
 /* What QEMU says on its control socket. */
-#include "guest/qmp.h"
+#include "launcher/qemu/qmp.h"
 
 #include <sys/socket.h>
 #include <unistd.h>

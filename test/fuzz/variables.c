@@ -1,7 +1,7 @@
 /* A device plugin's variables, one a line; the same text as Multus's status, and as a CPU list. */
 #include "device/locality.h"
 #include "fuzz.h"
-#include "guest/sriov.h"
+#include "launcher/net/sriov.h"
 
 void fuzz_one(const char *text, size_t len)
 {

@@ -3,7 +3,7 @@
 #include "base/quantity.h"
 #include "device/locality.h"
 #include "device/window.h"
-#include "guest/sriov.h"
+#include "launcher/net/sriov.h"
 #include "support.h"
 
 #define UUID "aa618089-8b16-4d01-a136-25a0f3c73123"

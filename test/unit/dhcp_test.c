@@ -1,4 +1,4 @@
-#include "guest/dhcp.h"
+#include "launcher/net/dhcp.h"
 #include "support.h"
 
 enum {

@@ -5,7 +5,7 @@
 
 #include "api/group.h"
 #include "base/file.h"
-#include "guest/qemu_args.h"
+#include "launcher/qemu/args.h"
 #include "pod/holder_pod.h"
 #include "pod/vm_pod.h"
 #include "support.h"

@@ -1,8 +1,0 @@
-/* QEMU's command line. Pure. */
-#pragma once
-
-#include "base/string_list.h"
-#include "guest/machine.h"
-
-/* Appends the program's name and its arguments. The guest starts paused. */
-void qemu_args_build(const struct machine *machine, struct string_list *args);

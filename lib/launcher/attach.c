@@ -1,0 +1,186 @@
+#include "launcher/attach.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "device/sysfs.h"
+#include "launcher/common/machine.h"
+#include "plan/control.h"
+
+enum {
+    TIMEOUT_SECONDS = 10,
+    CHUNK_BYTES = 65536,
+};
+
+/* Returns the connection, or a negative errno. */
+static int connect_to(const struct sockaddr *address, socklen_t len, const char *what,
+                      struct error *err)
+{
+    const struct timeval timeout = {.tv_sec = TIMEOUT_SECONDS};
+    const struct timeval forever = {0};
+    int fd = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout));
+    if (connect(fd, address, len) < 0) {
+        errno = errno == EINPROGRESS ? ETIMEDOUT : errno;
+        int r = error_from_errno(err, "cannot reach %s", what);
+        close(fd);
+        return r;
+    }
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &forever, sizeof(forever));
+    return fd;
+}
+
+static int connect_to_socket(const char *root, const char *path, struct error *err)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+
+    text_format(address.sun_path, sizeof(address.sun_path), "%s%s", root, path);
+    return connect_to((struct sockaddr *)&address, sizeof(address), "QEMU", err);
+}
+
+static int connect_to_guest(const char *root, int64_t port, struct error *err)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
+    CLEANUP(heap) char *path = xasprintf("%s" GUEST_ADDRESS_PATH, root);
+    CLEANUP(heap) char *what = xasprintf("port %d of the guest", (int)port);
+    CLEANUP(heap) char *text = NULL;
+
+    if (file_read(path, INET_ADDRSTRLEN, &text, NULL, err) < 0 ||
+        inet_pton(AF_INET, text, &address.sin_addr) != 1)
+        return error_set(err, -ENETUNREACH, "the guest has no interface on the pod's network");
+    return connect_to((struct sockaddr *)&address, sizeof(address), what, err);
+}
+
+/* False at the end of `source`, or if `target` takes no more. */
+static bool pass_chunk(int source, int target)
+{
+    char chunk[CHUNK_BYTES];
+    ssize_t len = read(source, chunk, sizeof(chunk));
+
+    return len > 0 && fd_write_all(target, chunk, (size_t)len) == 0;
+}
+
+/* Consumes `connection`, which may be a negative errno. A process for each direction keeps one that
+ * is blocked from stopping the other. */
+static int relay(int connection)
+{
+    if (connection < 0)
+        return connection;
+
+    signal(SIGPIPE, SIG_IGN);
+    pid_t sender = fork();
+    if (sender == 0) {
+        while (pass_chunk(STDIN_FILENO, connection))
+            continue;
+        shutdown(connection, SHUT_WR);
+        _exit(0);
+    }
+
+    while (pass_chunk(connection, STDOUT_FILENO))
+        continue;
+    if (sender > 0 && kill(sender, SIGKILL) == 0)
+        waitpid(sender, NULL, 0);
+    return close(connection);
+}
+
+/* Consumes `command`. The caller owns the reply, which is NULL if there is none. */
+static json_object *converse(FILE *monitor, json_object *command)
+{
+    CLEANUP(json) json_object *sent = command;
+    CLEANUP(heap) char *line = NULL;
+    size_t room = 0;
+
+    fd_write_all(fileno(monitor), json_text(sent), strlen(json_text(sent)));
+    while (getline(&line, &room, monitor) > 0) {
+        CLEANUP(json) json_object *message = json_from_text(line);
+
+        if (jget(message, "return") || jget(message, "error"))
+            return STEAL(message);
+    }
+    return NULL;
+}
+
+/* Consumes `arguments`, which may be NULL. The caller owns `*ret`. */
+static int ask_qemu(const char *root, const char *command, json_object *arguments,
+                    json_object **ret, struct error *err)
+{
+    CLEANUP(json) json_object *request = JOBJ({"execute", jstr(command)}, {"arguments", arguments});
+    const struct timeval timeout = {.tv_sec = TIMEOUT_SECONDS};
+    int fd = connect_to_socket(root, MONITOR_SOCKET_PATH, err);
+    FILE *monitor = fd < 0 ? NULL : fdopen(fd, "r");
+
+    if (!monitor)
+        return error_code(err);
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+    json_object_put(converse(monitor, JOBJ({"execute", jstr("qmp_capabilities")})));
+    *ret = converse(monitor, STEAL(request));
+    fclose(monitor);
+
+    if (jget(*ret, "return"))
+        return 0;
+    return error_set(err, -EIO, "QEMU: %s", text_or(jget_str(*ret, "error.desc"), "no answer"));
+}
+
+static int print_state(const char *root, struct error *err)
+{
+    CLEANUP(arena) struct arena arena = {0};
+    CLEANUP(json) json_object *reply = NULL;
+
+    if (ask_qemu(root, "query-status", NULL, &reply, err) < 0)
+        return error_code(err);
+
+    struct control obeyed = control_decode(sysfs_text(root, OBEYED_CONTROL_PATH, &arena));
+    bool is_full = text_equal(jget_str(reply, "return.status"), "io-error");
+    CLEANUP(json)
+    json_object *state = JOBJ({"running", jbool(jget_bool(reply, "return.running"))},
+                              {"resets", jint(obeyed.resets)}, {"diskFull", jbool(is_full)});
+    puts(json_text(state));
+    return 0;
+}
+
+static int print_screenshot(const char *root, struct error *err)
+{
+    CLEANUP(heap) char *path = xasprintf("%s" SCRATCH_DIR "/screen-%d.png", root, getpid());
+    CLEANUP(json) json_object *reply = NULL;
+    json_object *arguments = JOBJ({"filename", jstr(path)}, {"format", jstr("png")});
+
+    if (ask_qemu(root, "screendump", arguments, &reply, err) < 0)
+        return error_code(err);
+
+    CLEANUP(fd) int picture = open(path, O_RDONLY | O_CLOEXEC);
+    if (picture < 0)
+        return error_from_errno(err, "cannot open the screenshot");
+    unlink(path);
+    while (pass_chunk(picture, STDOUT_FILENO))
+        continue;
+    return 0;
+}
+
+int attach_to(const char *root, const char *target, struct error *err)
+{
+    int64_t port = 0;
+
+    if (text_equal(target, "console"))
+        return relay(connect_to_socket(root, CONSOLE_SOCKET_PATH, err));
+    if (text_equal(target, "vnc"))
+        return relay(connect_to_socket(root, VNC_SOCKET_PATH, err));
+    if (text_to_int(target, 1, UINT16_MAX, &port))
+        return relay(connect_to_guest(root, port, err));
+    if (text_equal(target, "screenshot"))
+        return print_screenshot(root, err);
+    if (text_equal(target, "state"))
+        return print_state(root, err);
+    return error_set(err, -EINVAL,
+                     "--attach: \"%s\" is not console, vnc, screenshot, state or a port", target);
+}

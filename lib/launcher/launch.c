@@ -1,0 +1,262 @@
+#include "launcher/launch.h"
+
+#include <libgen.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "device/sysfs.h"
+#include "device/window.h"
+#include "launcher/capabilities.h"
+#include "launcher/common/timeout.h"
+#include "launcher/net/network.h"
+#include "launcher/net/sriov.h"
+#include "launcher/preflight.h"
+#include "launcher/qemu/args.h"
+#include "launcher/storage/storage.h"
+#include "launcher/supervisor.h"
+
+/* The kubelet brings the annotation into the pod only at its next look. */
+#define NETWORK_STATUS_TIMEOUT_MS (90 * SECOND_MS)
+
+struct launch {
+    const struct launch_options *options;
+    bool is_dry;
+    struct arena arena;
+    struct pci_bus bus;
+    const char *plan_folder;
+    struct plan plan;
+    struct machine machine;
+    struct qemu_ending ending;
+};
+
+static void launch_cleanup(struct launch *launch)
+{
+    pci_bus_cleanup(&launch->bus);
+    arena_cleanup(&launch->arena);
+}
+
+static void report(const struct launch *launch, struct outcome outcome)
+{
+    CLEANUP(json) json_object *json = outcome_encode(&outcome);
+    struct error err;
+
+    if (file_write(launch->options->termination_log, json_text(json), &err) < 0)
+        LOG(WARN, "cannot leave a termination message", {"error", error_text(&err)});
+}
+
+static void report_in_advance(const struct launch *launch, bool booted)
+{
+    report(launch, (struct outcome){OUTCOME_KILLED, "The launcher was killed.", booted});
+}
+
+static void on_booted(void *userdata)
+{
+    const struct launch *launch = userdata;
+    struct error err;
+
+    report_in_advance(launch, true);
+    if (file_write(launch->options->booted_marker, "", &err) < 0)
+        LOG(ERROR, "cannot mark the guest as started", {"error", error_text(&err)});
+    LOG(INFO, "the guest has started", {"vm", launch->plan.name});
+}
+
+static int read_plan(struct launch *launch, struct error *err)
+{
+    CLEANUP(heap) char *text = NULL;
+    size_t len = 0;
+
+    launch->plan_folder = dirname(arena_strdup(&launch->arena, launch->options->plan_path));
+    launch->bus.sysfs = launch->options->sysfs;
+    launch->machine.plan = &launch->plan;
+    launch->machine.root = launch->options->root;
+    if (file_read(launch->options->plan_path, PLAN_MAX_BYTES, &text, &len, err) < 0)
+        return error_code(err);
+    return plan_decode(text, len, &launch->plan, &launch->arena, err);
+}
+
+static const char *read_network_status(struct launch *launch)
+{
+    struct timeout timeout = timeout_after(launch->is_dry ? 0 : NETWORK_STATUS_TIMEOUT_MS);
+    const char *text = NULL;
+    bool is_needed = false;
+
+    for (size_t i = 0; i < launch->plan.host_device_count; i++)
+        is_needed |= launch->plan.host_devices[i].link != NULL;
+    while (is_needed) {
+        text = sysfs_text(launch->plan_folder, NETWORK_STATUS_FILE_NAME, &launch->arena);
+        is_needed = text_empty(text) && timeout_wait(timeout);
+    }
+    return text;
+}
+
+static int find_devices(struct launch *launch, struct error *err)
+{
+    CLEANUP(string_list) struct string_list environment = {0};
+    struct machine *machine = &launch->machine;
+
+    sriov_add_variables(&launch->plan, read_network_status(launch), &environment);
+    for (char **variable = environ; *variable; variable++)
+        string_list_add(&environment, *variable);
+
+    if (devices_assign(&launch->plan, environment.len ? environment.items : environ, &launch->bus,
+                       &machine->devices, err) < 0)
+        return error_code(err);
+    machine->window = window_size(machine->devices);
+    return 0;
+}
+
+static int check_groups(struct launch *launch, struct error *err)
+{
+    return devices_check_groups(launch->machine.devices, &launch->bus, err);
+}
+
+static int find_cpus(struct launch *launch, struct error *err)
+{
+    const char *listed = launch->options->host_cpus;
+    cpu_set_t cpus;
+
+    if (!launch->plan.dedicated_cpus)
+        return 0;
+    if (listed && !cpu_list_parse(listed, &cpus))
+        return error_set(err, -EINVAL, "--host-cpus: \"%s\" is not a list such as 0-3,8", listed);
+    if (!listed && sched_getaffinity(0, sizeof(cpus), &cpus) < 0)
+        return error_from_errno(err, "cannot tell which CPUs the pod has");
+    return locality_find(&launch->plan, &cpus, launch->machine.devices, launch->options->sysfs,
+                         &launch->machine.locality, err);
+}
+
+static int check_memory_lock(struct launch *launch, struct error *err)
+{
+    return preflight_memory_lock(&launch->machine, err);
+}
+
+static int check_address_bits(struct launch *launch, struct error *err)
+{
+    return preflight_address_bits(&launch->machine, err);
+}
+
+static int check_kvm(struct launch *launch, struct error *err)
+{
+    return preflight_kvm(&launch->machine, err);
+}
+
+static int await_devices(struct launch *launch, struct error *err)
+{
+    return preflight_groups_free(&launch->machine, launch->options->timeout_ms, err);
+}
+
+static int set_up_storage(struct launch *launch, struct error *err)
+{
+    return storage_set_up(&launch->machine, launch->options->timeout_ms, err);
+}
+
+static int set_up_network(struct launch *launch, struct error *err)
+{
+    return network_set_up(uv_default_loop(), &launch->machine, err);
+}
+
+static int run_qemu(struct launch *launch, struct error *err)
+{
+    const struct supervision supervision = {&launch->machine, launch->plan_folder, on_booted,
+                                            launch};
+
+    capabilities_drop_network();
+    return supervisor_run(uv_default_loop(), &supervision, &launch->ending, err);
+}
+
+static const struct stage {
+    int (*run)(struct launch *launch, struct error *err);
+    const char *failure_reason;
+    const char *busy_reason; /* For -EBUSY, if that has one of its own. */
+    bool only_reads;
+} stages[] = {
+    {read_plan, "InvalidPlan", .only_reads = true},
+    {find_devices, OUTCOME_DEVICE_UNAVAILABLE, .only_reads = true},
+    {check_groups, OUTCOME_GROUP_NOT_VIABLE, .only_reads = true},
+    {find_cpus, "CPUsNotDedicated", .only_reads = true},
+    {check_memory_lock, .failure_reason = "MemlockTooLow"},
+    {check_address_bits, .failure_reason = "TooFewAddressBits"},
+    {check_kvm, .failure_reason = "KVMUnavailable"},
+    {await_devices, OUTCOME_DEVICE_UNAVAILABLE, .busy_reason = OUTCOME_DEVICE_BUSY},
+    {set_up_storage, "DiskUnusable", .busy_reason = "DiskBusy"},
+    {set_up_network, .failure_reason = "NetworkFailed"},
+    {run_qemu, .failure_reason = "QEMUFailed"},
+};
+
+static struct outcome run_stages(struct launch *launch)
+{
+    struct error err;
+
+    for (const struct stage *stage = stages; stage < stages + ARRAY_LEN(stages); stage++) {
+        int r = stop_requested() ? -EINTR : stage->run(launch, &err);
+
+        if (r < 0 && stop_requested()) {
+            launch->ending.asked_to_stop = true;
+            break;
+        }
+        if (r < 0)
+            return (struct outcome){
+                .reason = r == -EBUSY ? text_or(stage->busy_reason, stage->failure_reason)
+                                      : stage->failure_reason,
+                .message = arena_strdup(&launch->arena, error_text(&err)),
+            };
+    }
+    return ending_outcome(&launch->ending, &launch->arena);
+}
+
+int launch_run(const struct launch_options *options)
+{
+    CLEANUP(launch) struct launch launch = {.options = options};
+
+    stop_signals_defer();
+    report_in_advance(&launch, false);
+
+    struct outcome outcome = run_stages(&launch);
+    report(&launch, outcome);
+    LOG(INFO, outcome.message, {"reason", outcome.reason});
+    return text_equal(outcome.reason, OUTCOME_GUEST_SHUTDOWN) ||
+                   text_equal(outcome.reason, OUTCOME_TERMINATED) ||
+                   text_equal(outcome.reason, OUTCOME_POWERED_OFF)
+               ? EXIT_SUCCESS
+               : EXIT_FAILURE;
+}
+
+/* A newline in a kernel command line must not look like the next argument. */
+static void print_on_one_line(const char *text)
+{
+    for (; *text; text++) {
+        if (*text == '\n')
+            fputs("\\n", stdout);
+        else
+            putchar(*text);
+    }
+    putchar('\n');
+}
+
+int launch_print_arguments(const struct launch_options *options, struct error *err)
+{
+    CLEANUP(launch) struct launch launch = {.options = options, .is_dry = true};
+    CLEANUP(string_list) struct string_list args = {0};
+
+    for (const struct stage *stage = stages; stage->only_reads; stage++) {
+        if (stage->run(&launch, err) < 0)
+            return error_code(err);
+    }
+
+    for (size_t i = 0; i < launch.plan.interface_count; i++) {
+        const char *mac = launch.plan.interfaces[i].mac;
+
+        launch.machine.nics[i] = (struct machine_nic){
+            mac_from_number(0), launch.plan.interfaces[i].binding == BINDING_USER ? 0 : 1500};
+        if (mac && mac_parse(mac, &launch.machine.nics[i].mac, err) < 0)
+            return error_under(err, "interfaces[%zu].mac", i);
+    }
+
+    qemu_args_build(&launch.machine, &args);
+    for (size_t i = 0; i < args.len; i++)
+        print_on_one_line(args.items[i]);
+    return 0;
+}

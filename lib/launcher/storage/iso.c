@@ -1,0 +1,102 @@
+#include "launcher/storage/iso.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "device/sysfs.h"
+#include "launcher/common/tool.h"
+
+struct seed_member {
+    const char *name;
+    const char *mount;
+    const char *const *keys; /* Of a Secret: Virtink's, and then KubeVirt's. */
+};
+
+static int write_iso(const struct machine *machine, size_t index, const char *folder,
+                     const char *label, struct error *err)
+{
+    CLEANUP(heap) char *path = machine_path(machine, SCRATCH_DISK_FORMAT, index);
+    const char *const *argv = ARGV("genisoimage", "-quiet", "-volid", label, "-joliet",
+                                   "-joliet-long", "-rock", "-output", path, folder);
+
+    return tool_run((struct tool){.argv = argv}, err);
+}
+
+static int copy_secret(const struct machine *machine, struct seed_member member, const char *secret,
+                       const char *target, struct error *err)
+{
+    for (const char *const *key = member.keys; *key; key++) {
+        CLEANUP(heap) char *path = machine_path(machine, "%s/%s", member.mount, *key);
+        CLEANUP(fd) int source = open(path, O_RDONLY | O_CLOEXEC);
+
+        if (source >= 0)
+            return file_copy_from(source, target, err);
+    }
+    return error_set(err, -ENOENT, "there is no Secret \"%s\" with the key \"value\" or \"%s\"",
+                     secret, member.keys[1]);
+}
+
+static int decode_base64(const char *encoded, const char *folder, const char *target,
+                         struct error *err)
+{
+    CLEANUP(heap) char *source = xasprintf("%s.base64", folder);
+    const struct tool decoder = {ARGV("base64", "--decode", "--ignore-garbage", source),
+                                 .output_path = target};
+
+    return file_write(source, encoded, err) < 0 ? error_code(err) : tool_run(decoder, err);
+}
+
+static int write_member(const struct machine *machine, const char *folder,
+                        struct seed_member member, struct seed_file content, struct error *err)
+{
+    CLEANUP(heap) char *target = xasprintf("%s/%s", folder, member.name);
+
+    if (content.secret)
+        return copy_secret(machine, member, content.secret, target, err);
+    if (content.base64)
+        return decode_base64(content.base64, folder, target, err);
+    return file_write(target, text_or(content.text, ""), err);
+}
+
+int iso_from_cloud_init(const struct machine *machine, size_t index, struct error *err)
+{
+    const struct plan *plan = machine->plan;
+    const struct plan_cloud_init *content = plan->disks[index].cloud_init;
+    const struct seed_file network = content->network_data;
+    const struct seed_member meta_data = {"meta-data", NULL, NULL};
+    const struct seed_member user_data = {"user-data", USER_DATA_MOUNT,
+                                          ARGV("value", "userdata", "userData")};
+    const struct seed_member network_config = {"network-config", NETWORK_DATA_MOUNT,
+                                               ARGV("value", "networkdata", "networkData")};
+    CLEANUP(heap) char *folder = machine_path(machine, SCRATCH_DIR "/seed");
+
+    /* The VM's UID, not the pod's: with a new instance id, cloud-init would start over. */
+    CLEANUP(json)
+    json_object *identity =
+        JOBJ({"instance-id", jstr(plan->uid)}, {"local-hostname", jstr(plan->name)});
+    const struct seed_file metadata = {.text = json_text(identity)};
+
+    if (mkdir(folder, 0700) < 0)
+        return error_from_errno(err, "cannot create %s", folder);
+    if (write_member(machine, folder, meta_data, metadata, err) < 0 ||
+        write_member(machine, folder, user_data, content->user_data, err) < 0)
+        return error_code(err);
+
+    bool has_network = !text_empty(network.text) || !text_empty(network.base64) || network.secret;
+    if (has_network && write_member(machine, folder, network_config, network, err) < 0)
+        return error_code(err);
+    return write_iso(machine, index, folder, "cidata", err);
+}
+
+/* The mount's own entries are links; the kubelet keeps the files under "..data". */
+int iso_from_folder(const struct machine *machine, size_t index, struct error *err)
+{
+    CLEANUP(heap) char *folder = machine_path(machine, DISK_MOUNT_FORMAT "/..data/.", index);
+
+    if (!sysfs_has_entries(folder))
+        return error_set(err, -ENOENT, "its ConfigMap or Secret is missing or empty");
+    return write_iso(machine, index, folder, text_or(machine->plan->disks[index].label, "cfgdata"),
+                     err);
+}

@@ -1,0 +1,161 @@
+#include "launcher/storage/storage.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "launcher/common/timeout.h"
+#include "launcher/common/tool.h"
+#include "launcher/storage/handoff.h"
+#include "launcher/storage/iso.h"
+#include "launcher/storage/source_image.h"
+#include "launcher/storage/volume.h"
+
+#define SIDECAR_TIMEOUT_MS (30 * SECOND_MS)
+
+/* UEFI would pass over an ELF file in silence, and the guest would sit in the firmware's shell. */
+static int check_kernel(const struct plan *plan, int kernel, struct error *err)
+{
+    bool is_arm = plan->architecture == ARCHITECTURE_ARM64;
+    char magic[SELFMAG];
+
+    if (plan->firmware != FIRMWARE_UEFI && !is_arm)
+        return 0;
+    if (pread(kernel, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
+        return 0;
+    return error_set(err, -ENOEXEC, "/vmlinux is an ELF file, which UEFI cannot boot; %s",
+                     is_arm ? "put the kernel's Image file there"
+                            : "put a bzImage there, or set spec.instance.firmware to BIOS");
+}
+
+/* Copied, because QEMU takes these only by name. */
+static int set_up_kernel(struct machine *machine, struct error *err)
+{
+    CLEANUP(heap) char *socket_path = machine_path(machine, KERNEL_SOCKET_PATH);
+    CLEANUP(heap) char *kernel_path = machine_path(machine, KERNEL_PATH);
+    CLEANUP(heap) char *initrd_path = machine_path(machine, INITRD_PATH);
+    int files[HANDOFF_MAX_FILES];
+
+    if (handoff_receive(socket_path, files, err) < 0)
+        return error_code(err);
+
+    CLEANUP(fd) int kernel = files[0];
+    CLEANUP(fd) int initrd = files[1];
+    machine->has_initrd = initrd >= 0;
+    if (check_kernel(machine->plan, kernel, err) < 0 ||
+        file_copy_from(kernel, kernel_path, err) < 0)
+        return error_code(err);
+    return machine->has_initrd ? file_copy_from(initrd, initrd_path, err) : 0;
+}
+
+static int set_up_uefi_variables(const struct machine *machine, struct error *err)
+{
+    CLEANUP(heap) char *path = machine_path(machine, UEFI_VARIABLES_PATH);
+    CLEANUP(fd) int template = open(OVMF_VARIABLES_PATH, O_RDONLY | O_CLOEXEC);
+
+    if (template <0)
+        return error_from_errno(err, "cannot open " OVMF_VARIABLES_PATH);
+    return file_copy_from(template, path, err);
+}
+
+static int set_up_image(struct machine *machine, size_t index, struct error *err)
+{
+    CLEANUP(heap) char *overlay = machine_path(machine, SCRATCH_DISK_FORMAT, index);
+    struct source_image image = {.fd = -1};
+
+    if (source_image_receive(machine, index, &image, err) < 0)
+        return error_code(err);
+    machine->files[QEMU_FIRST_DISK_FD + index] = image.fd;
+    machine->disk_is_qcow2[index] = image.format.is_qcow2;
+    if (machine->plan->disks[index].read_only)
+        return 0;
+
+    CLEANUP(heap) char *bytes = xasprintf("%" PRId64, image.format.size);
+    return tool_run(
+        (struct tool){.argv = ARGV("qemu-img", "create", "-f", "qcow2", overlay, bytes)}, err);
+}
+
+static int create_empty(const struct machine *machine, size_t index, struct error *err)
+{
+    CLEANUP(heap) char *path = machine_path(machine, SCRATCH_DISK_FORMAT, index);
+    CLEANUP(fd) int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+
+    if (fd < 0 || ftruncate(fd, machine->plan->disks[index].size) < 0)
+        return error_from_errno(err, "cannot create it");
+    return 0;
+}
+
+static int set_up_rootfs(const struct machine *machine, size_t index, struct error *err)
+{
+    CLEANUP(heap) char *socket_path = machine_path(machine, DISK_SOCKET_FORMAT, index);
+    CLEANUP(heap) char *path = machine_path(machine, SCRATCH_DISK_FORMAT, index);
+    const char *contents = TOOL_PASSED_PATH "/";
+    int files[HANDOFF_MAX_FILES];
+
+    if (handoff_receive(socket_path, files, err) < 0)
+        return error_code(err);
+
+    CLEANUP(fd) int folder = files[0];
+    const struct tool builder = {ARGV("mke2fs", "-q", "-t", "ext4", "-d", contents, path),
+                                 .passed_fd = folder};
+    return create_empty(machine, index, err) < 0 ? error_code(err) : tool_run(builder, err);
+}
+
+static int set_up_disk(struct machine *machine, size_t index, int64_t timeout_ms, struct error *err)
+{
+    switch (machine->plan->disks[index].source) {
+    case SOURCE_IMAGE:
+        return set_up_image(machine, index, err);
+    case SOURCE_ROOTFS:
+        return set_up_rootfs(machine, index, err);
+    case SOURCE_CLOUD_INIT:
+        return iso_from_cloud_init(machine, index, err);
+    case SOURCE_FOLDER:
+        return iso_from_folder(machine, index, err);
+    case SOURCE_EMPTY:
+        return create_empty(machine, index, err);
+    case SOURCE_VOLUME_FILE:
+        return volume_prepare_file(machine, index, timeout_ms, err);
+    case SOURCE_VOLUME_BLOCK:
+        return volume_prepare_block(machine, index, timeout_ms, err);
+    }
+    abort();
+}
+
+/* Only looked at: virtiofsd serves one connection, and ends with it. */
+static int await_file_system(const struct machine *machine, size_t index, struct error *err)
+{
+    CLEANUP(heap) char *path = machine_path(machine, FILE_SYSTEM_SOCKET_FORMAT, index);
+    struct timeout timeout = timeout_after(SIDECAR_TIMEOUT_MS);
+
+    while (access(path, F_OK) < 0) {
+        if (!timeout_wait(timeout))
+            return error_set(err, -ETIMEDOUT, "its container has not started; see its log");
+    }
+    return 0;
+}
+
+int storage_set_up(struct machine *machine, int64_t timeout_ms, struct error *err)
+{
+    const struct plan *plan = machine->plan;
+
+    if (plan->firmware == FIRMWARE_UEFI && plan->architecture == ARCHITECTURE_AMD64 &&
+        set_up_uefi_variables(machine, err) < 0)
+        return error_under(err, "firmware");
+    if (plan->kernel && set_up_kernel(machine, err) < 0)
+        return error_under(err, "kernel");
+
+    for (size_t i = 0; i < plan->disk_count; i++) {
+        if (set_up_disk(machine, i, timeout_ms, err) < 0)
+            return error_under(err, "disk \"%s\"", plan->disks[i].name);
+    }
+    for (size_t i = 0; i < plan->file_system_count; i++) {
+        if (await_file_system(machine, i, err) < 0)
+            return error_under(err, "file system \"%s\"", plan->file_systems[i].tag);
+    }
+    return 0;
+}

@@ -1,0 +1,60 @@
+#include "launcher/storage/volume_fill.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "base/quantity.h"
+#include "launcher/common/timeout.h"
+
+/* QEMU locks a byte for each permission that it uses: reading, then writing, and so on. */
+enum {
+    QEMU_LOCK_FOR_READING = 100,
+    QEMU_LOCK_FOR_WRITING = 101,
+};
+
+bool fill_has_image(const struct plan_disk *disk)
+{
+    return disk->populate && (disk->populate->from_image || disk->populate->url);
+}
+
+int fill_open_image(const struct machine *machine, size_t index, int64_t room,
+                    struct source_image *image, struct error *err)
+{
+    int r = machine->plan->disks[index].populate->url
+                ? source_image_download(machine, index, image, err)
+                : source_image_receive(machine, index, image, err);
+
+    if (r == 0 && image->format.size > room)
+        return error_set(err, -ENOSPC,
+                         "the image has %" PRId64 "Mi, and the volume has room for %" PRId64
+                         "Mi; make the PersistentVolumeClaim larger",
+                         (image->format.size + MIB - 1) / MIB, room / MIB);
+    return r;
+}
+
+static bool is_locked(int fd, const struct plan_disk *disk)
+{
+    struct flock lock = {
+        .l_type = F_WRLCK,
+        .l_start = disk->read_only ? QEMU_LOCK_FOR_WRITING : QEMU_LOCK_FOR_READING,
+        .l_len = disk->read_only ? 1 : 2,
+    };
+
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+int volume_await_release(int fd, const struct plan_disk *disk, int64_t timeout_ms,
+                         struct error *err)
+{
+    struct timeout timeout = timeout_after(timeout_ms);
+
+    if (is_locked(fd, disk))
+        LOG(WARN, "waiting for a disk that is still in use", {"disk", disk->name});
+    while (is_locked(fd, disk)) {
+        if (!timeout_wait(timeout))
+            return error_set(err, -EBUSY,
+                             "another guest still has it locked. Was a pod deleted by force?");
+    }
+    return 0;
+}

@@ -69,6 +69,11 @@ const struct condition *gpu_claim_condition(const struct gpu_claim *claim)
     return bound ? bound : &none;
 }
 
+enum reason gpu_claim_reason(const struct gpu_claim *claim)
+{
+    return reason_from_name(gpu_claim_condition(claim)->reason);
+}
+
 bool gpu_claim_holds(const struct gpu_claim *claim)
 {
     return claim->status.node && gpu_claim_condition(claim)->status == CONDITION_TRUE;

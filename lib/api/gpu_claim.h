@@ -1,16 +1,12 @@
 /* GPUClaim: a number of GPUs on one node, kept for their owner. */
 #pragma once
 
+#include "api/reason.h"
 #include "kube/condition.h"
 #include "kube/faults.h"
 #include "kube/object.h"
 
 #define CLAIM_CONDITION_BOUND "Bound"
-
-/* Reasons of that condition by which others go. */
-#define REASON_HOLDER_REFUSED "HolderRefused"
-#define REASON_MOVING "Moving"
-#define REASON_CANNOT_MOVE "CannotMove"
 
 extern const struct kube_resource gpu_claim_resource;
 
@@ -77,3 +73,6 @@ const char *gpu_claim_place(const struct gpu_claim *claim);
 
 /* Its Bound condition; an empty one before it has any. */
 const struct condition *gpu_claim_condition(const struct gpu_claim *claim);
+
+/* The reason of that condition. */
+enum reason gpu_claim_reason(const struct gpu_claim *claim);

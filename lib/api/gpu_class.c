@@ -113,25 +113,25 @@ struct obstacle gpu_catalog_check_order(const struct gpu_catalog *catalog, const
     const struct gpu_class *class = gpu_catalog_find(catalog, name);
 
     if (!class)
-        return (struct obstacle){"ClassNotFound",
+        return (struct obstacle){REASON_CLASS_NOT_FOUND,
                                  arena_printf(arena, "There is no GPUClass \"%s\".", name)};
     if (class->fault.message)
-        return (struct obstacle){"ClassInvalid",
+        return (struct obstacle){REASON_CLASS_INVALID,
                                  arena_printf(arena, "GPUClass \"%s\" is invalid: %s: %s", name,
                                               class->fault.path, class->fault.message)};
 
     const struct gpu_class *owner = gpu_catalog_owner(catalog, class->resource);
     if (owner != class)
         return (struct obstacle){
-            "ClassConflict",
+            REASON_CLASS_CONFLICT,
             arena_printf(arena, "GPUClass \"%s\" names %s, which GPUClass \"%s\" manages already.",
                          name, class->resource, owner->meta.name)};
     if (class->meta.deleting)
-        return (struct obstacle){"ClassDeleting",
+        return (struct obstacle){REASON_CLASS_DELETING,
                                  arena_printf(arena, "GPUClass \"%s\" is being deleted.", name)};
     if (class->max_count.set && count > class->max_count.value)
         return (struct obstacle){
-            "CountTooLarge",
+            REASON_COUNT_TOO_LARGE,
             arena_printf(arena,
                          "%" PRId64 " GPUs were ordered; GPUClass \"%s\" allows %" PRId64 ".",
                          count, name, class->max_count.value)};

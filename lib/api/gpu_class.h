@@ -1,6 +1,7 @@
 /* GPUClass: one kind of GPU in the admin's catalogue. */
 #pragma once
 
+#include "api/obstacle.h"
 #include "kube/condition.h"
 #include "kube/faults.h"
 #include "kube/object.h"
@@ -61,21 +62,6 @@ const struct gpu_class *gpu_catalog_find(const struct gpu_catalog *catalog, cons
 
 /* The class that manages `resource`: the oldest sound one that names it. NULL if none does. */
 const struct gpu_class *gpu_catalog_owner(const struct gpu_catalog *catalog, const char *resource);
-
-/* Why something cannot go on, in the user's terms. `reason` is NULL if nothing stands in the way.
- */
-struct obstacle {
-    const char *reason;
-    const char *message;
-};
-
-/* With a message formatted into the `arena` that is in scope. */
-#define OBSTACLE(reason, ...) ((struct obstacle){reason, arena_printf(arena, __VA_ARGS__)})
-
-#define GPUS_DISABLED   \
-    ((struct obstacle){ \
-        "GPUsDisabled", \
-        "Classes and claims are off: the controller runs with --enable-gpu=false."})
 
 /* What keeps the class `name` from serving an order for `count` GPUs. Text is in `arena`. */
 struct obstacle gpu_catalog_check_order(const struct gpu_catalog *catalog, const char *name,

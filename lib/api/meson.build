@@ -1,3 +1,7 @@
+# The launcher names its outcomes by the table of reasons, and needs nothing else from here.
+reasons = declare_dependency(include_directories: lib_headers,
+  link_with: static_library('reasons', 'reason.c', include_directories: lib_headers))
+
 sources = files(
   'gpu_claim.c',
   'gpu_class.c',
@@ -12,7 +16,7 @@ sources = files(
   'vm_validate.c',
   'vm_warnings.c',
 )
-uses = [kube, plan]
+uses = [kube, plan, reasons]
 api = declare_dependency(dependencies: uses, include_directories: lib_headers,
   link_with: static_library('api', sources, dependencies: uses,
     include_directories: lib_headers, implicit_include_directories: false))

@@ -42,3 +42,10 @@ const struct field vm_status_fields[] = {
     {CONDITIONS_FIELD(struct vm_status)},
     {0},
 };
+
+enum reason vm_ready_reason(const struct vm_status *status)
+{
+    const struct condition *ready = conditions_find(status->conditions, VM_CONDITION_READY);
+
+    return ready ? reason_from_name(ready->reason) : REASON_NONE;
+}

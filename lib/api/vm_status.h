@@ -1,6 +1,7 @@
 /* A VirtualMachine's status. It is all that the controller remembers between passes. */
 #pragma once
 
+#include "api/reason.h"
 #include "kube/condition.h"
 
 #define VM_CONDITION_READY "Ready"
@@ -77,3 +78,6 @@ struct vm_status {
 };
 
 extern const struct field vm_status_fields[];
+
+/* The reason of the condition Ready; REASON_NONE before the VM has that condition. */
+enum reason vm_ready_reason(const struct vm_status *status);

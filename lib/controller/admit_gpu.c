@@ -106,7 +106,7 @@ static enum admit_need judge_claim(struct admission_review *review, const struct
     struct obstacle obstacle =
         gpu_catalog_check_order(catalog, claim->class_name, claim->count, &arena);
     if (obstacle.reason) {
-        bool about_count = text_equal(obstacle.reason, "CountTooLarge");
+        bool about_count = obstacle.reason == REASON_COUNT_TOO_LARGE;
         faults_add(&review->faults, about_count ? "spec.count" : "spec.className", "%s",
                    obstacle.message);
         return context->classes_are_live ? ADMIT_ANSWERED : ADMIT_NEEDS_CLASSES;

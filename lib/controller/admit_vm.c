@@ -82,7 +82,7 @@ static void warn_about_edit(struct admission_review *review, const struct vm *vm
 static void warn_about_wait(struct admission_review *review, struct obstacle obstacle)
 {
     /* A claim that was applied a moment ago is normal, and it has had a warning of its own. */
-    if (obstacle.reason && !text_equal(obstacle.reason, "WaitingForClaim"))
+    if (obstacle.reason && obstacle.reason != REASON_WAITING_FOR_CLAIM)
         string_list_adopt(&review->warnings,
                           xasprintf("spec: the VM cannot start yet. %s", obstacle.message));
 }

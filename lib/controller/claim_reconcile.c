@@ -17,7 +17,8 @@ static struct obstacle find_obstacle(const struct controller *controller,
         return GPUS_DISABLED;
     if (claim->fault.message)
         return (struct obstacle){
-            "InvalidSpec", arena_printf(arena, "%s: %s", claim->fault.path, claim->fault.message)};
+            REASON_INVALID_SPEC,
+            arena_printf(arena, "%s: %s", claim->fault.path, claim->fault.message)};
     return gpu_catalog_check_order(&controller->catalog, claim->class_name, claim->count, arena);
 }
 
@@ -96,7 +97,7 @@ static void update_status(struct pass *pass, const struct gpu_claim *claim,
         .look_again_at = decision->look_again_at,
     };
 
-    if (text_equal(update.announcement.reason, REASON_SCHEDULING))
+    if (reason_from_name(update.announcement.reason) == REASON_SCHEDULING)
         update.announcement.reason = NULL;
     pass_update_status(pass, &update);
 }

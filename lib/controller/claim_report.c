@@ -40,12 +40,12 @@ static struct obstacle why_lost(const struct claim_observed *seen, struct arena 
     const char *node = seen->claim->status.node;
 
     if (seen->shortage == SHORTAGE_NODE_GONE)
-        return OBSTACLE("NodeGone", "Node %s is gone. A new hold will be sought.", node);
+        return OBSTACLE(REASON_NODE_GONE, "Node %s is gone. A new hold will be sought.", node);
     if (seen->holders.keeper)
-        return OBSTACLE("GPUsLost", "Node %s has too few GPUs now. A new hold will be sought.",
-                        node);
-    return OBSTACLE("HolderEnded", "The hold on node %s has ended, and will be sought again. %s",
-                    node,
+        return OBSTACLE(REASON_GPUS_LOST,
+                        "Node %s has too few GPUs now. A new hold will be sought.", node);
+    return OBSTACLE(REASON_HOLDER_ENDED,
+                    "The hold on node %s has ended, and will be sought again. %s", node,
                     text_or(former ? former->disruption.message : NULL, "Its pod was deleted."));
 }
 
@@ -61,22 +61,23 @@ static struct obstacle why_waiting(const struct claim_observed *seen,
     if (seen->obstacle.reason)
         return seen->obstacle;
     if (ended && !candidate)
-        return OBSTACLE("HolderEnded", "Its pod on node %s has ended, and will be replaced. %s",
+        return OBSTACLE(REASON_HOLDER_ENDED,
+                        "Its pod on node %s has ended, and will be replaced. %s",
                         text_or(ended->node, "none"), text_or(ended->disruption.message, ""));
     if (status->attached.pod_uid)
-        return OBSTACLE("WaitingForNode",
+        return OBSTACLE(REASON_WAITING_FOR_NODE,
                         "VirtualMachine \"%s\" is on node %s, where the hold has ended. The claim "
                         "holds there again, or moves once the guest has ended.",
                         status->attached.vm_name, status->node);
     if (status->home_node)
-        return OBSTACLE("WaitingForNode",
+        return OBSTACLE(REASON_WAITING_FOR_NODE,
                         "It waits for %s on node %s, since the class has onCordon: Stay.", order,
                         status->home_node);
     if (seen->turn.kind == TURN_BEHIND)
-        return OBSTACLE("WaitingForGPU",
+        return OBSTACLE(REASON_WAITING_FOR_GPU,
                         "No suitable node has %s free, and other claims are ahead in line.", order);
     if (seen->turn.kind == TURN_NO_NODE)
-        return OBSTACLE("Unschedulable",
+        return OBSTACLE(REASON_UNSCHEDULABLE,
                         "No node has %s and suits the claim's selector, affinity and tolerations.",
                         order);
     if (candidate && candidate->wait.reason)
@@ -108,14 +109,14 @@ static struct obstacle why_bound(const struct claim_observed *seen,
     const char *order = describe_order(seen->claim, arena);
 
     if (seen->claim->meta.deleting && status->attached.pod_uid)
-        return OBSTACLE("DeletionWaits",
+        return OBSTACLE(REASON_DELETION_WAITS,
                         "The claim will be deleted once VirtualMachine \"%s\" has stopped.",
                         status->attached.vm_name);
     if (claim_is_to_move(seen) && !text_equal(status->node, seen->turn.node))
         return why_moving(seen, arena);
     if (status->short_since)
-        return OBSTACLE("GPUsMissing", "Node %s %s. Unless that changes, the hold ends at %s.",
-                        status->node,
+        return OBSTACLE(REASON_GPUS_MISSING,
+                        "Node %s %s. Unless that changes, the hold ends at %s.", status->node,
                         seen->shortage == SHORTAGE_NODE_GONE ? "is gone" : "has too few GPUs",
                         timestamp_from_seconds(loss_time(seen, status)).text);
     if (seen->turn.kind == TURN_CANNOT_MOVE && !status->attached.pod_uid)
@@ -124,9 +125,10 @@ static struct obstacle why_bound(const struct claim_observed *seen,
                         "free for them all, so they keep the holds that they have.",
                         seen->turn.vm_name);
     if (status->release_at)
-        return OBSTACLE("ReleaseScheduled", "Holds %s on node %s until %s, unless a VM uses them.",
-                        order, status->node, timestamp_from_seconds(status->release_at).text);
-    return OBSTACLE("Bound", "Holds %s on node %s.", order, status->node);
+        return OBSTACLE(REASON_RELEASE_SCHEDULED,
+                        "Holds %s on node %s until %s, unless a VM uses them.", order, status->node,
+                        timestamp_from_seconds(status->release_at).text);
+    return OBSTACLE(REASON_BOUND, "Holds %s on node %s.", order, status->node);
 }
 
 static struct claim_decision conclude(const struct claim_observed *seen,
@@ -136,7 +138,7 @@ static struct claim_decision conclude(const struct claim_observed *seen,
     const struct condition bound = {
         .type = CLAIM_CONDITION_BOUND,
         .status = holds ? CONDITION_TRUE : CONDITION_FALSE,
-        .reason = why.reason,
+        .reason = reason_name(why.reason),
         .message = why.message,
         .changed_at = seen->now,
     };
@@ -145,7 +147,7 @@ static struct claim_decision conclude(const struct claim_observed *seen,
     return (struct claim_decision){
         .action = CLAIM_UPDATE_STATUS,
         .status = status,
-        .is_warning = !text_equal(why.reason, "Bound") && !text_equal(why.reason, REASON_MOVING),
+        .is_warning = why.reason != REASON_BOUND && why.reason != REASON_MOVING,
         .look_again_at = status.release_at,
     };
 }
@@ -155,7 +157,7 @@ struct claim_decision claim_report_released(const struct claim_observed *seen, s
     const struct gpu_claim_status status = {.phase = CLAIM_RELEASED,
                                             .conditions = seen->claim->status.conditions};
     const struct obstacle why = {
-        "Released",
+        REASON_RELEASED,
         "Its GPUs were idle for too long. It queues again when a VM that names it starts."};
 
     return conclude(seen, status, false, why, arena);

@@ -4,9 +4,6 @@
 
 #include "controller/claim_decide.h"
 
-/* A step on the way to Bound that needs no Event. */
-#define REASON_SCHEDULING "Scheduling"
-
 struct claim_decision claim_report(const struct claim_observed *seen, struct arena *arena);
 struct claim_decision claim_report_released(const struct claim_observed *seen, struct arena *arena);
 

@@ -54,14 +54,14 @@ static struct obstacle find_obstacle(const struct controller *controller,
         return GPUS_DISABLED;
     if (user)
         return (struct obstacle){
-            "DeletionWaits",
+            REASON_DELETION_WAITS,
             arena_printf(arena, "The class will be deleted once no claim holds its GPUs; %s does.",
                          user->meta.key)};
 
     struct obstacle obstacle =
         gpu_catalog_check_order(&controller->catalog, class->meta.name, 1, arena);
     if (!obstacle.reason && capacity == 0)
-        return (struct obstacle){"NoGPUs",
+        return (struct obstacle){REASON_NO_GPUS,
                                  arena_printf(arena, "No node offers %s.", class->resource)};
     return obstacle;
 }
@@ -90,7 +90,7 @@ static struct condition condition_unless(const char *type, const char *message,
     return (struct condition){
         .type = type,
         .status = obstacle.reason ? CONDITION_FALSE : CONDITION_TRUE,
-        .reason = obstacle.reason ? obstacle.reason : type,
+        .reason = obstacle.reason ? reason_name(obstacle.reason) : type,
         .message = obstacle.reason ? obstacle.message : message,
         .changed_at = clock_wall_seconds(),
     };
@@ -114,12 +114,12 @@ static void update_status(struct pass *pass, const struct gpu_class *class)
         .fields = gpu_class_status_fields,
         .before = before.len > 0 ? &class->status : NULL,
         .after = &status,
-        .announcement =
-            announce_change(before, status.conditions, CONDITION_READY, obstacle.reason != NULL),
+        .announcement = announce_change(before, status.conditions, CONDITION_READY,
+                                        obstacle.reason != REASON_NONE),
     };
     if (!update.announcement.reason)
-        update.announcement =
-            announce_change(before, status.conditions, CONDITION_ENFORCED, gap.reason != NULL);
+        update.announcement = announce_change(before, status.conditions, CONDITION_ENFORCED,
+                                              gap.reason != REASON_NONE);
     pass_update_status(pass, &update);
 }
 

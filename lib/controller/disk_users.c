@@ -53,8 +53,9 @@ struct obstacle disks_obstacle(const struct controller *controller,
         const struct disk_use use = {volume->name, !disk->read_only || disk->populate};
         const struct pod_record *rival = first_rival(controller, vm->meta->namespace, use, NULL);
         if (rival)
-            return OBSTACLE("VolumeInUse", "PersistentVolumeClaim \"%s\" is a disk of %s \"%s\".",
-                            volume->name, text_or(rival->meta.owner.kind, "Pod"),
+            return OBSTACLE(REASON_VOLUME_IN_USE,
+                            "PersistentVolumeClaim \"%s\" is a disk of %s \"%s\".", volume->name,
+                            text_or(rival->meta.owner.kind, "Pod"),
                             text_or(rival->meta.owner.name, rival->meta.name));
     }
     return (struct obstacle){0};

@@ -100,13 +100,14 @@ struct obstacle enforcement_gap(const struct gpu_class *class,
     json_object *webhook = jfind(webhooks, "name", POD_WEBHOOK);
 
     if (!webhook)
-        return (struct obstacle){"WebhookMissing", "The webhook " POD_WEBHOOK " is not installed."};
+        return (struct obstacle){REASON_WEBHOOK_MISSING,
+                                 "The webhook " POD_WEBHOOK " is not installed."};
 
     for (size_t i = 0; i < ARRAY_LEN(policy_names); i++) {
         if (!map_get(parts->policies, policy_names[i]) ||
             !map_get(parts->bindings, policy_names[i]))
             return (struct obstacle){
-                "PolicyMissing",
+                REASON_POLICY_MISSING,
                 arena_printf(arena, "The admission policy %s, or its binding, is missing.",
                              policy_names[i])};
     }
@@ -114,7 +115,7 @@ struct obstacle enforcement_gap(const struct gpu_class *class,
     const char *expression = text_or(jget_str(find_condition(webhook), "expression"), "");
     if (!strstr(expression, arena_printf(arena, "'%s'", class->resource)) ||
         !jfind(validations, "expression", slots_rule(class, arena)))
-        return (struct obstacle){"NotRegistered",
+        return (struct obstacle){REASON_NOT_REGISTERED,
                                  "The webhook and the policy do not list this class."};
     return (struct obstacle){0};
 }

@@ -116,7 +116,7 @@ static struct obstacle explain_unschedulable(const char *message, struct arena *
         int len = (int)strcspn(class, ", ");
         len -= len > 0 && class[len - 1] == '.';
         return (struct obstacle){
-            "WaitingForGPU",
+            REASON_WAITING_FOR_GPU,
             arena_printf(arena,
                          "No suitable node has enough GPUs of class \"%.*s\" that are neither held "
                          "nor in use. The scheduler says: %s",
@@ -129,7 +129,7 @@ static struct obstacle explain_unschedulable(const char *message, struct arena *
     else if (strstr(message, "Insufficient " RESOURCE_TUN) ||
              strstr(message, "Insufficient " RESOURCE_VHOST_NET))
         hint = "This network needs a node with davit-node, /dev/net/tun and /dev/vhost-net. ";
-    return (struct obstacle){"Unschedulable",
+    return (struct obstacle){REASON_UNSCHEDULABLE,
                              arena_printf(arena, "%sThe scheduler says: %s", hint, message)};
 }
 
@@ -141,7 +141,7 @@ static void read_scheduling_wait(json_object *status, struct pod_record *pod)
 
     if (pod->other_gates)
         pod->wait = (struct obstacle){
-            "SchedulingGated",
+            REASON_SCHEDULING_GATED,
             arena_printf(arena, "The pod waits for the scheduling gates %s.", pod->other_gates)};
     else if (message && !text_equal(jget_str(scheduled, "reason"), "SchedulingGated"))
         pod->wait =
@@ -160,7 +160,7 @@ static void read_container_wait(json_object *statuses, struct pod_record *pod)
             continue;
 
         pod->stuck_on_image = strstr(reason, "Image");
-        pod->wait.reason = pod->stuck_on_image ? "ImageUnavailable" : "ContainerStuck";
+        pod->wait.reason = pod->stuck_on_image ? REASON_IMAGE_UNAVAILABLE : REASON_CONTAINER_STUCK;
         pod->wait.message =
             arena_printf(arena, "Container \"%s\": %s", text_or(jget_str(container, "name"), ""),
                          text_or(jget_str(container, "state.waiting.message"), reason));
@@ -171,18 +171,18 @@ static void read_disruption(json_object *status, json_object *launcher, struct p
 {
     json_object *target = jfind(jget(status, "conditions"), "type", "DisruptionTarget");
     struct arena *arena = &pod->meta.arena;
-    const char *reason = NULL;
+    enum reason reason = REASON_NONE;
     const char *message = NULL;
 
     if (text_equal(jget_str(launcher, "state.terminated.reason"), "OOMKilled")) {
-        reason = "OutOfMemory";
+        reason = REASON_OUT_OF_MEMORY;
         message = "QEMU ran out of memory. Raise spec.resources.limits.memory, or the GPUClass's "
                   "memoryOverhead.";
     } else if (condition_is(status, "DisruptionTarget", "True")) {
-        reason = "Evicted";
+        reason = REASON_EVICTED;
         message = text_or(jget_str(target, "message"), "The pod was evicted.");
     } else if (jget_str(status, "reason")) {
-        reason = "PodFailed";
+        reason = REASON_POD_FAILED;
         message = text_or(jget_str(status, "message"), jget_str(status, "reason"));
     }
     pod->disruption = (struct obstacle){reason, arena_strdup(arena, message)};
@@ -201,7 +201,7 @@ static void read_outcome(json_object *status, json_object *launcher, struct pod_
     if (terminated) {
         /* A kubelet that has lost a container cannot say how far it got. */
         pod->outcome.booted = jget(launcher, "containerID") && text_equal(reason, "Unknown");
-        pod->outcome.reason = "LauncherFailed";
+        pod->outcome.reason = reason_name(REASON_LAUNCHER_FAILED);
         pod->outcome.message = arena_printf(arena, "The launcher ended with status %d (%s). %s",
                                             (int)jget_int(terminated, "exitCode"), reason,
                                             text_or(message, "It left no message."));
@@ -209,7 +209,7 @@ static void read_outcome(json_object *status, json_object *launcher, struct pod_
     JSON_FOREACH(container, jget(status, "initContainerStatuses")) {
         if (!pod->ended || terminated || jget_int(container, "state.terminated.exitCode") == 0)
             continue;
-        pod->outcome.reason = "SetupFailed";
+        pod->outcome.reason = reason_name(REASON_SETUP_FAILED);
         pod->outcome.message = arena_printf(
             arena, "Container \"%s\" failed. %s", text_or(jget_str(container, "name"), ""),
             text_or(jget_str(container, "state.terminated.message"), "It left no message."));

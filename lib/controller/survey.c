@@ -79,7 +79,7 @@ static struct seeker *seeker_of(struct survey *survey, const struct gpu_claim *c
     if (candidate) {
         seeker->heading_for = candidate->destination;
         seeker->landed_on = candidate->node;
-        seeker->stalled = candidate->wait.reason != NULL;
+        seeker->stalled = candidate->wait.reason != REASON_NONE;
     }
     map_put(&survey->seekers, claim->meta.uid, seeker);
     return seeker;
@@ -150,7 +150,7 @@ static bool is_in_line(struct survey *survey, const struct gpu_claim *claim)
                                 &survey->arena)
             .reason)
         return false;
-    if (!text_equal(gpu_claim_condition(claim)->reason, REASON_HOLDER_REFUSED) ||
+    if (gpu_claim_reason(claim) != REASON_HOLDER_REFUSED ||
         holders_of(survey->controller, claim).candidate)
         return true;
     if (!claim->status.bound_at || survey->now >= place_kept_until)

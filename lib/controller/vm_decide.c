@@ -80,7 +80,7 @@ static struct vm_decision record_pod(const struct vm_observed *seen, struct aren
     status.power_action = POWER_NONE;
     status.kept_off = false;
     status.next_retry_at = 0;
-    if (status.last_run && !text_equal(status.last_run->reason, "Replaced"))
+    if (status.last_run && reason_from_name(status.last_run->reason) != REASON_REPLACED)
         status.restart_count++;
     return vm_report_run(seen, status, arena);
 }

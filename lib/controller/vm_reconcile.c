@@ -32,7 +32,7 @@ static struct obstacle resolve(struct controller *controller, struct vm_turn *tu
     struct error err;
 
     if (vm_decode(json, &vm->meta, &turn->spec, &turn->arena, &err) < 0)
-        return (struct obstacle){"InvalidSpec", arena_strdup(&turn->arena, error_text(&err))};
+        return (struct obstacle){REASON_INVALID_SPEC, arena_strdup(&turn->arena, error_text(&err))};
     return vm_resolve(&turn->spec, &context, &turn->resolved, &faults, &turn->arena);
 }
 
@@ -96,11 +96,11 @@ static void update_status(struct pass *pass, const struct vm_record *vm,
     };
 
     if (decision->ignored_action)
-        update.announcement =
-            (struct announcement){"PowerActionIgnored", decision->ignored_action, true};
+        update.announcement = (struct announcement){reason_name(REASON_POWER_ACTION_IGNORED),
+                                                    decision->ignored_action, true};
     if (!update.announcement.reason)
         update.announcement = announce_change(before, after, VM_CONDITION_RESTART_REQUIRED, false);
-    if (text_equal(update.announcement.reason, REASON_STARTING) ||
+    if (reason_from_name(update.announcement.reason) == REASON_STARTING ||
         text_empty(update.announcement.message))
         update.announcement.reason = NULL;
     pass_update_status(pass, &update);
@@ -125,7 +125,7 @@ static void attach_claim(struct pass *pass, struct vm_turn *turn, const struct g
         .fields = gpu_claim_status_fields,
         .before = &claim->status,
         .after = &status,
-        .announcement = {"Attached", message, false},
+        .announcement = {reason_name(REASON_ATTACHED), message, false},
     };
 
     status.phase = CLAIM_ATTACHED;

@@ -13,20 +13,20 @@ struct report {
     enum vm_phase phase;
     bool ready;
     bool is_warning;
-    const char *reason;
+    const char *reason; /* Text, since the reason of an ended run may come from a newer launcher. */
     const char *message;
     int64_t look_again_at;
 };
 
-static struct report note(enum vm_phase phase, const char *reason, const char *message)
+static struct report note(enum vm_phase phase, enum reason reason, const char *message)
 {
-    return (struct report){.phase = phase, .reason = reason, .message = message};
+    return (struct report){.phase = phase, .reason = reason_name(reason), .message = message};
 }
 
-static struct report warning(enum vm_phase phase, const char *reason, const char *message)
+static struct report warning(enum vm_phase phase, enum reason reason, const char *message)
 {
     return (struct report){
-        .phase = phase, .is_warning = true, .reason = reason, .message = message};
+        .phase = phase, .is_warning = true, .reason = reason_name(reason), .message = message};
 }
 
 /* It appears only on a VM that has had this trouble. */
@@ -35,7 +35,7 @@ static struct conditions with_device_condition(const struct vm_status *status, i
 {
     const struct vm_last_run *last = status->last_run;
     struct condition condition = {
-        VM_CONDITION_DEVICE_FAILING, CONDITION_FALSE, "Recovered", "", now, 0};
+        VM_CONDITION_DEVICE_FAILING, CONDITION_FALSE, reason_name(REASON_RECOVERED), "", now, 0};
 
     if (last && last->device_failures >= DEVICE_FAILURES_TO_REPORT && !status->started_at) {
         condition.status = CONDITION_TRUE;
@@ -66,7 +66,7 @@ static struct vm_decision conclude(const struct vm_observed *seen, struct vm_sta
     const struct condition restart = {
         .type = VM_CONDITION_RESTART_REQUIRED,
         .status = edited ? CONDITION_TRUE : CONDITION_FALSE,
-        .reason = edited ? "SpecChanged" : "UpToDate",
+        .reason = reason_name(edited ? REASON_SPEC_CHANGED : REASON_UP_TO_DATE),
         .message = edited ? "The spec has changed; the change applies at the next start." : "",
         .changed_at = seen->now,
         .observed_generation = generation,
@@ -88,19 +88,23 @@ static struct vm_decision conclude(const struct vm_observed *seen, struct vm_sta
 static struct report describe_guest(const struct pod_record *pod, bool paused, struct arena *arena)
 {
     if (pod->node_silent)
-        return warning(VM_UNKNOWN, "NodeNotReady",
+        return warning(VM_UNKNOWN, REASON_NODE_NOT_READY,
                        arena_printf(arena,
                                     "Node %s is not ready. The guest may still be running there, "
                                     "so no other starts until its pod is gone.",
                                     pod->node));
     if (paused)
-        return note(VM_RUNNING, "Paused", "The guest is paused, and keeps its memory and devices.");
+        return note(VM_RUNNING, REASON_PAUSED,
+                    "The guest is paused, and keeps its memory and devices.");
     if (!pod->guest_ready)
-        return note(VM_RUNNING, "GuestNotReady", "The guest's readiness probe is not passing.");
+        return note(VM_RUNNING, REASON_GUEST_NOT_READY,
+                    "The guest's readiness probe is not passing.");
 
     const char *message = arena_printf(arena, "The guest is running on node %s.", pod->node);
-    return (struct report){
-        .phase = VM_RUNNING, .ready = true, .reason = "Running", .message = message};
+    return (struct report){.phase = VM_RUNNING,
+                           .ready = true,
+                           .reason = reason_name(REASON_RUNNING),
+                           .message = message};
 }
 
 static struct report starting(enum vm_phase phase)
@@ -120,24 +124,23 @@ static struct report describe_start(const struct vm_observed *seen, const struct
 
     if (seen->now < slow_at) {
         /* A start that goes well is not written down at each step. */
-        const struct condition *ready = conditions_find(status->conditions, VM_CONDITION_READY);
-        bool going_well = ready && text_equal(ready->reason, REASON_STARTING);
+        bool going_well = vm_ready_reason(status) == REASON_STARTING;
         struct report report =
             starting(going_well && status->phase == VM_SCHEDULING ? VM_SCHEDULING : phase);
         report.look_again_at = slow_at;
         return report;
     }
     if (!pod->node)
-        return warning(phase, "WaitingForScheduler",
+        return warning(phase, REASON_WAITING_FOR_SCHEDULER,
                        "No scheduler has looked at the VM's pod. Is spec.schedulerName right?");
     if (pod->launcher_runs)
         return note(
-            phase, "Preparing",
+            phase, REASON_PREPARING,
             arena_printf(arena,
                          "The launcher is filling a disk, waiting for one, or pinning memory; "
                          "see `kubectl logs %s`.",
                          pod->meta.name));
-    return note(phase, "WaitingForNode",
+    return note(phase, REASON_WAITING_FOR_NODE,
                 arena_printf(arena,
                              "Node %s is still pulling images or setting up the pod; see "
                              "`kubectl describe pod %s`.",
@@ -148,17 +151,18 @@ static struct report describe_ending(const struct pod_record *pod, const struct 
                                      struct report report)
 {
     if (status->stop_reason == STOP_OUTDATED)
-        return note(report.phase, "Replacing", "The pod has not started, and is out of date.");
+        return note(report.phase, REASON_REPLACING, "The pod has not started, and is out of date.");
     if (pod->node_silent)
         return report;
     if (status->power_cut_at)
-        return note(report.phase, "Stopping", "The guest's power is being cut.");
+        return note(report.phase, REASON_STOPPING, "The guest's power is being cut.");
     if (status->stop_reason == STOP_REBOOT)
-        return note(report.phase, "Rebooting", "The guest is being shut down, to start again.");
+        return note(report.phase, REASON_REBOOTING,
+                    "The guest is being shut down, to start again.");
     if (status->stop_reason != STOP_NONE)
-        return note(report.phase, "Stopping", "The guest is being shut down.");
+        return note(report.phase, REASON_STOPPING, "The guest is being shut down.");
     if (pod->meta.deleting)
-        return warning(report.phase, "Stopping",
+        return warning(report.phase, REASON_STOPPING,
                        "The pod is being evicted or deleted, so the guest is being shut down.");
     return report;
 }
@@ -177,7 +181,8 @@ struct vm_decision vm_report_run(const struct vm_observed *seen, struct vm_statu
     if (!status.started_at)
         report = describe_start(seen, &status, arena);
     else if (pod->outcome.reason)
-        report = note(VM_RUNNING, "Stopping", "The guest has ended, and its pod is finishing.");
+        report =
+            note(VM_RUNNING, REASON_STOPPING, "The guest has ended, and its pod is finishing.");
     else
         report = describe_guest(pod, status.paused, arena);
 
@@ -199,10 +204,13 @@ struct vm_decision vm_report_stopped(const struct vm_observed *seen, struct vm_s
 {
     const struct vm_last_run *last = status.last_run;
     enum run_policy policy = seen->vm->run_policy;
-    struct report report = note(phase_after(last), "Stopped", "The run policy is Halted.");
+    struct report report = note(phase_after(last), REASON_STOPPED, "The run policy is Halted.");
 
     if (policy != RUN_HALTED && last && !last->succeeded && !status.kept_off)
-        report = warning(VM_FAILED, last->reason, last->message);
+        report = (struct report){.phase = VM_FAILED,
+                                 .is_warning = true,
+                                 .reason = last->reason,
+                                 .message = last->message};
     else if (policy != RUN_HALTED)
         report.message = arena_printf(arena,
                                       "The run policy is %s; `kubectl davit start`, or the "
@@ -218,7 +226,7 @@ struct vm_decision vm_report_backoff(const struct vm_observed *seen, struct vm_s
     const char *message =
         arena_printf(arena, "%s: %s The next start is at %s.", last->reason, last->message,
                      timestamp_from_seconds(status.next_retry_at).text);
-    struct report report = warning(phase_after(last), "BackOff", message);
+    struct report report = warning(phase_after(last), REASON_BACK_OFF, message);
 
     report.look_again_at = status.next_retry_at;
     return conclude(seen, status, report, arena);
@@ -231,14 +239,14 @@ struct vm_decision vm_report_pending(const struct vm_observed *seen, struct vm_s
     struct report report = starting(VM_PENDING);
 
     if (seen->refusal) {
-        report = warning(VM_PENDING, "PodRefused", seen->refusal);
+        report = warning(VM_PENDING, REASON_POD_REFUSED, seen->refusal);
     } else if (pod && !text_equal(pod->meta.owner.uid, seen->vm->meta.uid)) {
         const char *state = pod->meta.deleting ? "is still shutting down" : "is in the way";
         report = warning(
-            VM_PENDING, "PodNameTaken",
+            VM_PENDING, REASON_POD_NAME_TAKEN,
             arena_printf(arena, "Pod %s, which is not this VM's, %s.", pod->meta.name, state));
     } else if (pod && pod->meta.deleting && pod->meta.finalizers) {
-        report = warning(VM_PENDING, "WaitingForOldPod",
+        report = warning(VM_PENDING, REASON_WAITING_FOR_OLD_POD,
                          arena_printf(arena, "The last run's pod is kept by the finalizers %s.",
                                       pod->meta.finalizers));
     } else if (!pod && seen->obstacle.reason) {

@@ -4,9 +4,6 @@
 
 #include "controller/vm_decide.h"
 
-/* A step on the way to Running that needs no Event. */
-#define REASON_STARTING "Starting"
-
 /* `seen->pod` is the current run. */
 struct vm_decision vm_report_run(const struct vm_observed *seen, struct vm_status status,
                                  struct arena *arena);

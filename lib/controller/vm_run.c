@@ -24,43 +24,49 @@ bool vm_wants_run(enum run_policy policy, const struct vm_status *status)
     abort();
 }
 
-/* Intent decides, not the exit code: an evicted guest shuts down cleanly, and has failed. */
-static struct obstacle find_cause(const struct pod_record *pod, const struct vm_status *status,
-                                  struct arena *arena)
+static struct outcome ended_by(enum reason reason, const char *message)
 {
-    const struct obstacle stopped = {"Stopped", "The VM was stopped, as asked."};
+    return (struct outcome){.reason = reason_name(reason), .message = message};
+}
+
+/* Intent decides how a run ended, not the exit code: an evicted guest shuts down cleanly, and yet
+ * its run has failed. */
+static struct outcome find_cause(const struct pod_record *pod, const struct vm_status *status,
+                                 struct arena *arena)
+{
+    const struct outcome stopped = ended_by(REASON_STOPPED, "The VM was stopped, as asked.");
     enum stop_reason stop_reason = status->stop_reason;
 
     if (stop_reason == STOP_OUTDATED)
-        return (struct obstacle){"Replaced", "The pod had not started, and was out of date."};
+        return ended_by(REASON_REPLACED, "The pod had not started, and was out of date.");
     if (!pod && stop_reason != STOP_NONE)
         return stopped;
     if (!pod)
-        return (struct obstacle){"PodVanished", "The VM's pod no longer exists."};
+        return ended_by(REASON_POD_VANISHED, "The VM's pod no longer exists.");
 
-    const struct obstacle reported = {pod->outcome.reason, pod->outcome.message};
-    bool was_told = text_equal(reported.reason, OUTCOME_TERMINATED) ||
-                    text_equal(reported.reason, OUTCOME_SHUTDOWN_TIMEOUT);
+    const struct outcome reported = pod->outcome;
+    enum reason reason = reason_from_name(reported.reason);
+    bool was_told = reason == REASON_TERMINATED || reason == REASON_SHUTDOWN_TIMEOUT;
 
-    if (text_equal(reported.reason, OUTCOME_GUEST_SHUTDOWN))
+    if (reason == REASON_GUEST_SHUTDOWN)
         return reported;
-    if (status->power_cut_at && !text_equal(reported.reason, OUTCOME_TERMINATED))
-        return (struct obstacle){OUTCOME_POWERED_OFF, "The guest's power was cut, as asked."};
+    if (status->power_cut_at && reason != REASON_TERMINATED)
+        return ended_by(REASON_POWERED_OFF, "The guest's power was cut, as asked.");
     if (stop_reason != STOP_NONE)
         return was_told ? reported : stopped;
     if (pod->disruption.reason && was_told)
-        return (struct obstacle){
+        return ended_by(
             pod->disruption.reason,
-            arena_printf(arena, "%s Cause: %s", reported.message, pod->disruption.message)};
+            arena_printf(arena, "%s Cause: %s", reported.message, pod->disruption.message));
     if (pod->disruption.reason)
-        return pod->disruption;
+        return ended_by(pod->disruption.reason, pod->disruption.message);
     if (pod->meta.deleting && (was_told || !pod->guest_started))
-        return (struct obstacle){"PodDeleted", "Something other than Davit deleted the VM's pod."};
+        return ended_by(REASON_POD_DELETED, "Something other than Davit deleted the VM's pod.");
     if (was_told)
-        return (struct obstacle){"StoppedByKubelet",
-                                 "The kubelet stopped the guest, as it does when the liveness "
-                                 "probe fails or the node shuts down."};
-    return reported.reason ? reported : (struct obstacle){"PodVanished", "The VM's pod is gone."};
+        return ended_by(REASON_STOPPED_BY_KUBELET,
+                        "The kubelet stopped the guest, as it does when the liveness "
+                        "probe fails or the node shuts down.");
+    return reported.reason ? reported : ended_by(REASON_POD_VANISHED, "The VM's pod is gone.");
 }
 
 /* In doubt it did, so that `Once` never runs twice. */
@@ -101,22 +107,20 @@ static void schedule_retry(enum run_policy policy, bool was_stable, int64_t now,
 static int64_t count_device_failures(const struct vm_last_run *run,
                                      const struct vm_last_run *before)
 {
-    static const char *const reasons[] = {OUTCOME_DEVICE_UNAVAILABLE, OUTCOME_GROUP_NOT_VIABLE,
-                                          OUTCOME_DEVICE_BUSY, OUTCOME_DEVICE_FAILED};
+    enum reason reason = reason_from_name(run->reason);
 
-    for (size_t i = 0; i < ARRAY_LEN(reasons); i++) {
-        if (text_equal(run->reason, reasons[i]))
-            return 1 +
-                   (before && text_equal(before->node, run->node) ? before->device_failures : 0);
-    }
-    return 0;
+    /* The faults of a device are likely to come again on the same node. */
+    if (reason != REASON_DEVICE_UNAVAILABLE && reason != REASON_IOMMU_GROUP_NOT_VIABLE &&
+        reason != REASON_DEVICE_BUSY && reason != REASON_DEVICE_FAILED)
+        return 0;
+    return 1 + (before && text_equal(before->node, run->node) ? before->device_failures : 0);
 }
 
 void vm_end_run(const struct vm_record *vm, const struct pod_record *pod, int64_t now,
                 struct vm_status *status, struct arena *arena)
 {
     struct vm_last_run *run = ARENA_NEW(arena, struct vm_last_run);
-    struct obstacle cause = find_cause(pod, status, arena);
+    struct outcome cause = find_cause(pod, status, arena);
     bool was_stable = status->started_at && now - status->started_at >= STABLE_RUN_SECONDS;
 
     *run = (struct vm_last_run){
@@ -124,8 +128,8 @@ void vm_end_run(const struct vm_record *vm, const struct pod_record *pod, int64_
         .spec_hash = pod ? pod->spec_hash : NULL,
         .reason = cause.reason,
         .message = cause.message,
-        .succeeded =
-            status->stop_reason != STOP_NONE || text_equal(cause.reason, OUTCOME_GUEST_SHUTDOWN),
+        .succeeded = status->stop_reason != STOP_NONE ||
+                     reason_from_name(cause.reason) == REASON_GUEST_SHUTDOWN,
         .booted = did_boot(pod, status),
         .finished_at = now,
         .node = pod ? pod->node : status->node,

@@ -138,11 +138,10 @@ static void index_vm_related(const struct kube_object *object, struct string_lis
 
 static bool is_stranded(const struct vm_record *vm)
 {
-    const struct condition *ready = conditions_find(vm->status.conditions, VM_CONDITION_READY);
+    enum reason reason = vm_ready_reason(&vm->status);
 
-    return ready && !vm->meta.deleting &&
-           (text_equal(ready->reason, REASON_CLAIMS_APART) ||
-            text_equal(ready->reason, REASON_WRONG_NODE));
+    return !vm->meta.deleting &&
+           (reason == REASON_CLAIMS_ON_DIFFERENT_NODES || reason == REASON_CLAIM_ON_WRONG_NODE);
 }
 
 static void index_vm_state(const struct kube_object *object, struct string_list *values)

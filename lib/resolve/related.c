@@ -22,8 +22,9 @@ static struct obstacle check_data_volume(const struct related *data, struct aren
                            ? " Create it with the annotation "
                              "cdi.kubevirt.io/storage.bind.immediate.requested."
                            : "";
-    return OBSTACLE("WaitingForDataVolume", "DataVolume \"%s\" is not populated yet: it is %s.%s",
-                    data->meta.name, text_or(data->phase, "new"), hint);
+    return OBSTACLE(REASON_WAITING_FOR_DATA_VOLUME,
+                    "DataVolume \"%s\" is not populated yet: it is %s.%s", data->meta.name,
+                    text_or(data->phase, "new"), hint);
 }
 
 static struct obstacle resolve_volume(const struct vm *vm, const struct vm_volume *volume,
@@ -39,15 +40,16 @@ static struct obstacle resolve_volume(const struct vm *vm, const struct vm_volum
     if (obstacle.reason)
         return obstacle;
     if (!claim)
-        return OBSTACLE("VolumeNotFound", "There is no %s \"%s\" in this namespace.",
+        return OBSTACLE(REASON_VOLUME_NOT_FOUND, "There is no %s \"%s\" in this namespace.",
                         volume->data_volume ? "populated DataVolume" : "PersistentVolumeClaim",
                         name);
     if (claim->meta.deleting)
-        return OBSTACLE("VolumeDeleting", "PersistentVolumeClaim \"%s\" is being deleted.", name);
+        return OBSTACLE(REASON_VOLUME_DELETING, "PersistentVolumeClaim \"%s\" is being deleted.",
+                        name);
 
     for (size_t i = 0; claim->is_block && i < vm->file_system_count; i++) {
         if (text_equal(vm->file_systems[i].name, volume->name))
-            return OBSTACLE("VolumeUnsuitable",
+            return OBSTACLE(REASON_VOLUME_UNSUITABLE,
                             "PersistentVolumeClaim \"%s\" has the volumeMode Block, so it can be a "
                             "disk but not a file system.",
                             name);
@@ -93,15 +95,16 @@ static struct obstacle resolve_network(const struct vm *vm, const struct vm_inte
     const struct related *attachment = find(context, RELATED_ATTACHMENT, name.namespace, name.name);
 
     if (!attachment)
-        return OBSTACLE("NetworkNotFound", "There is no NetworkAttachmentDefinition \"%s/%s\".",
-                        name.namespace, name.name);
+        return OBSTACLE(REASON_NETWORK_NOT_FOUND,
+                        "There is no NetworkAttachmentDefinition \"%s/%s\".", name.namespace,
+                        name.name);
 
     *ret = text_or(attachment->resource, NULL);
     const char *fault = *ret ? find_resource_fault(*ret, context, arena) : NULL;
     if (!*ret && interface->sriov)
         fault = "for sriov it needs the annotation k8s.v1.cni.cncf.io/resourceName";
     if (fault)
-        return OBSTACLE("NetworkUnsuitable", "NetworkAttachmentDefinition \"%s/%s\": %s.",
+        return OBSTACLE(REASON_NETWORK_UNSUITABLE, "NetworkAttachmentDefinition \"%s/%s\": %s.",
                         name.namespace, name.name, fault);
     return (struct obstacle){0};
 }

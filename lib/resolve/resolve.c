@@ -15,26 +15,28 @@ static struct obstacle obstacle_from(const struct faults *faults, struct arena *
 {
     CLEANUP(heap) char *text = faults_text(faults);
 
-    return text ? OBSTACLE("InvalidSpec", "%s", text) : (struct obstacle){0};
+    return text ? OBSTACLE(REASON_INVALID_SPEC, "%s", text) : (struct obstacle){0};
 }
 
 static struct obstacle check_claim(const struct vm *vm, const char *name,
                                    const struct gpu_claim *claim, struct arena *arena)
 {
     if (!claim)
-        return OBSTACLE("ClaimNotFound", "There is no GPUClaim \"%s\" in this namespace.", name);
+        return OBSTACLE(REASON_CLAIM_NOT_FOUND, "There is no GPUClaim \"%s\" in this namespace.",
+                        name);
     if (claim->meta.deleting)
-        return OBSTACLE("ClaimDeleting", "GPUClaim \"%s\" is being deleted.", name);
+        return OBSTACLE(REASON_CLAIM_DELETING, "GPUClaim \"%s\" is being deleted.", name);
 
     const struct claim_attachment *attached = &claim->status.attached;
     if (attached->pod_uid && !text_equal(attached->vm_uid, vm->meta->uid))
-        return OBSTACLE("ClaimInUse", "GPUClaim \"%s\" is attached to VirtualMachine \"%s\".", name,
+        return OBSTACLE(REASON_CLAIM_IN_USE,
+                        "GPUClaim \"%s\" is attached to VirtualMachine \"%s\".", name,
                         attached->vm_name);
 
     if (claim->fault.message || !gpu_claim_holds(claim)) {
         const char *cause =
             text_or(gpu_claim_condition(claim)->message, "It has only just been made.");
-        return OBSTACLE("WaitingForClaim", "GPUClaim \"%s\" holds no GPUs. %s", name, cause);
+        return OBSTACLE(REASON_WAITING_FOR_CLAIM, "GPUClaim \"%s\" holds no GPUs. %s", name, cause);
     }
     return (struct obstacle){0};
 }
@@ -84,7 +86,7 @@ static struct obstacle resolve_order(const struct vm *vm, const struct vm_device
         order->variable = vm_default_gpu_variable(order->resource, arena);
 
     if (text_equal(order->resource, RESOURCE_EMULATED_GPU) && !context->settings->emulation)
-        return OBSTACLE("EmulationDisabled",
+        return OBSTACLE(REASON_EMULATION_DISABLED,
                         "GPU \"%s\" is emulated, but the controller runs without --emulation.",
                         gpu->name);
     return obstacle;
@@ -125,11 +127,10 @@ static const char *news_of_move(const struct resolved_vm *resolved, struct arena
 {
     for (size_t i = 0; i < resolved->vm->gpu_count; i++) {
         const struct gpu_claim *claim = resolved->orders[i].claim;
-        const struct condition *bound = claim ? gpu_claim_condition(claim) : NULL;
+        enum reason reason = claim ? gpu_claim_reason(claim) : REASON_NONE;
 
-        if (bound && (text_equal(bound->reason, REASON_MOVING) ||
-                      text_equal(bound->reason, REASON_CANNOT_MOVE)))
-            return arena_printf(arena, " %s", bound->message);
+        if (reason == REASON_MOVING || reason == REASON_CANNOT_MOVE)
+            return arena_printf(arena, " %s", gpu_claim_condition(claim)->message);
     }
     return "";
 }
@@ -144,7 +145,7 @@ static struct obstacle check_node(const struct resolved_vm *resolved,
 
     if (!objection)
         return (struct obstacle){0};
-    return OBSTACLE(REASON_WRONG_NODE, "The VM's GPUs are held on node %s, which %s.%s",
+    return OBSTACLE(REASON_CLAIM_ON_WRONG_NODE, "The VM's GPUs are held on node %s, which %s.%s",
                     resolved->node, objection, news_of_move(resolved, arena));
 }
 
@@ -161,7 +162,7 @@ static struct obstacle pin_to_claims(struct resolved_vm *resolved, struct arena 
         if (!first)
             first = claim;
         if (!text_equal(claim->status.node, first->status.node))
-            return OBSTACLE(REASON_CLAIMS_APART,
+            return OBSTACLE(REASON_CLAIMS_ON_DIFFERENT_NODES,
                             "GPUClaim \"%s\" is on node %s, but GPUClaim \"%s\" is on node %s.%s",
                             first->meta.name, first->status.node, claim->meta.name,
                             claim->status.node, news_of_move(resolved, arena));

@@ -9,10 +9,6 @@
 #include "resolve/node_match.h"
 #include "resolve/settings.h"
 
-/* The obstacles that are cured by moving the VM's claims. */
-#define REASON_CLAIMS_APART "ClaimsOnDifferentNodes"
-#define REASON_WRONG_NODE "ClaimOnWrongNode"
-
 /* All borrowed. */
 struct resolve_context {
     const struct pod_settings *settings;

@@ -79,6 +79,7 @@ TABLE_TEST(a_vm_knows_when_its_claim_is_on_the_wrong_node, holds)
         holds[_i].node_spec, holds[_i].class_spec, holds[_i].vm_spec);
     struct obstacle obstacle = scene_resolve(yaml_documents(text), true)->obstacle;
 
-    ck_assert_pstr_eq(obstacle.reason, holds[_i].objection ? REASON_WRONG_NODE : NULL);
+    ck_assert_pstr_eq(reason_name(obstacle.reason),
+                      holds[_i].objection ? "ClaimOnWrongNode" : NULL);
     assert_contains(obstacle.message, text_or(holds[_i].objection, ""));
 }

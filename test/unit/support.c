@@ -140,8 +140,8 @@ struct scene *scene_resolve(json_object *documents, bool emulation)
             CLEANUP(faults) struct faults faults = {0};
             const struct kube_object *meta = record_of(document, sizeof(*meta));
             if (vm_decode(document, meta, &scene->vm, &test_arena, &err) < 0)
-                scene->obstacle =
-                    (struct obstacle){"InvalidSpec", arena_strdup(&test_arena, error_text(&err))};
+                scene->obstacle = (struct obstacle){REASON_INVALID_SPEC,
+                                                    arena_strdup(&test_arena, error_text(&err))};
             else
                 scene->obstacle =
                     vm_resolve(&scene->vm, &scene->context, &scene->resolved, &faults, &test_arena);

@@ -67,7 +67,8 @@ TABLE_TEST(volumes_networks_and_the_machine_are_checked, cases)
                                     cluster, cases[_i].spec);
     struct obstacle obstacle = scene_resolve(yaml_documents(text), true)->obstacle;
 
-    assert_contains(arena_printf(&test_arena, "%s: %s", text_or(obstacle.reason, "fine"),
+    assert_contains(arena_printf(&test_arena, "%s: %s",
+                                 text_or(reason_name(obstacle.reason), "fine"),
                                  text_or(obstacle.message, "")),
                     cases[_i].expected);
 }

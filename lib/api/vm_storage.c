@@ -2,9 +2,9 @@
 #include <strings.h>
 
 #include "api/vm_lists.h"
+#include "base/base64.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "http/base64.h"
 
 #define DISKS "spec.instance.disks"
 #define FILE_SYSTEMS "spec.instance.fileSystems"

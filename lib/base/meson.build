@@ -1,5 +1,6 @@
 sources = files(
   'arena.c',
+  'base64.c',
   'buffer.c',
   'clock.c',
   'error.c',
@@ -25,7 +26,7 @@ sources = files(
   'yaml_lines.c',
   'yaml_write.c',
 )
-uses = [dependency('json-c'), dependency('libuv'), dependency('yaml-0.1')]
+uses = [dependency('json-c'), dependency('libuv'), dependency('yaml-0.1'), cc.find_library('resolv')]
 base = declare_dependency(dependencies: uses, include_directories: lib_headers,
   link_with: static_library('base', sources, dependencies: uses,
     include_directories: lib_headers, implicit_include_directories: false))

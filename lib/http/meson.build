@@ -11,7 +11,6 @@ if not llhttp.found()
 endif
 
 sources = files(
-  'base64.c',
   'certificate.c',
   'client.c',
   'connection.c',

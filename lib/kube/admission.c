@@ -1,7 +1,7 @@
 #include "kube/admission.h"
 
+#include "base/base64.h"
 #include "base/text.h"
-#include "http/base64.h"
 
 enum {
     MAX_UID_BYTES = 128,

@@ -3,13 +3,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/base64.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/fields.h"
 #include "base/string_list.h"
 #include "base/text.h"
 #include "base/timer.h"
-#include "http/base64.h"
 
 enum {
     MAX_OUTPUT_BYTES = 1 << 20,

@@ -3,12 +3,12 @@
 #include <libgen.h>
 #include <string.h>
 
+#include "base/base64.h"
 #include "base/buffer.h"
 #include "base/fields.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/yaml.h"
-#include "http/base64.h"
 #include "http/url.h"
 
 /* A named cluster, user or context. It borrows from the list of files. */

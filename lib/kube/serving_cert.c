@@ -1,11 +1,11 @@
 #include "kube/serving_cert.h"
 
+#include "base/base64.h"
 #include "base/clock.h"
 #include "base/fields.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/timer.h"
-#include "http/base64.h"
 #include "kube/informer.h"
 #include "kube/rotation.h"
 

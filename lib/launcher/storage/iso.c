@@ -1,8 +1,10 @@
 #include "launcher/storage/iso.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "device/sysfs.h"
@@ -38,14 +40,19 @@ static int copy_secret(const struct machine *machine, struct seed_member member,
                      secret, member.keys[1]);
 }
 
-static int decode_base64(const char *encoded, const char *folder, const char *target,
-                         struct error *err)
+static int write_decoded(const char *encoded, const char *target, struct error *err)
 {
-    CLEANUP(heap) char *source = xasprintf("%s.base64", folder);
-    const struct tool decoder = {ARGV("base64", "--decode", "--ignore-garbage", source),
-                                 .output_path = target};
+    CLEANUP(arena) struct arena arena = {0};
+    size_t len = 0;
+    const char *bytes = base64_decode_bytes(encoded, &len, &arena);
 
-    return file_write(source, encoded, err) < 0 ? error_code(err) : tool_run(decoder, err);
+    if (!bytes)
+        return error_set(err, -EINVAL, "its %s is not base64", basename(target));
+
+    CLEANUP(fd) int fd = open(target, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd < 0 || fd_write_all(fd, bytes, len) < 0)
+        return error_from_errno(err, "cannot write %s", target);
+    return 0;
 }
 
 static int write_member(const struct machine *machine, const char *folder,
@@ -56,7 +63,7 @@ static int write_member(const struct machine *machine, const char *folder,
     if (content.secret)
         return copy_secret(machine, member, content.secret, target, err);
     if (content.base64)
-        return decode_base64(content.base64, folder, target, err);
+        return write_decoded(content.base64, target, err);
     return file_write(target, text_or(content.text, ""), err);
 }
 

@@ -5,7 +5,7 @@
 #include "api/group.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "cli/kubectl.h"
+#include "cli/common/kubectl.h"
 
 #define POWER_FLAGS "output wait timeout"
 #define EXAMPLE(comment, words) "  # " comment "\n  kubectl davit " words "\n"

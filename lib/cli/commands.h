@@ -1,7 +1,7 @@
 /* The plugin's commands. Each returns an exit status, or a negative errno after filling `err`. */
 #pragma once
 
-#include "cli/arguments.h"
+#include "cli/common/arguments.h"
 
 typedef int command_function(const struct arguments *arguments, struct error *err);
 

@@ -1,16 +1,16 @@
 /* Classes, claims and VMs, one a line. The launcher must take the plan of every VM that passes. */
 #include "api/group.h"
 #include "base/text.h"
-#include "cli/world.h"
+#include "cli/render/offline_cluster.h"
 #include "fuzz.h"
 #include "pod/vm_pod.h"
 
-static void build(struct world *world, json_object *json)
+static void build(struct offline_cluster *cluster, json_object *json)
 {
     CLEANUP(kube_object) struct kube_object *meta = kube_object_new(json, sizeof(*meta));
     CLEANUP(faults) struct faults faults = {0};
     CLEANUP(arena) struct arena arena = {0};
-    const struct resolve_context context = world_context(world);
+    const struct resolve_context context = offline_cluster_context(cluster);
     struct resolved_vm resolved;
     struct plan plan = {0};
     struct error err;
@@ -22,7 +22,7 @@ static void build(struct world *world, json_object *json)
     meta->uid = "0b0e5c1e-6a52-4c57-9d0c-3f1f6f0a7a01";
     if (vm_decode(json, meta, &vm, &arena, &err) < 0)
         return;
-    world_provide_for(world, &vm);
+    offline_cluster_provide_for(cluster, &vm);
     if (vm_resolve(&vm, &context, &resolved, &faults, &arena).reason)
         return;
 
@@ -35,7 +35,8 @@ static void build(struct world *world, json_object *json)
 
 void fuzz_one(const char *text, size_t len)
 {
-    CLEANUP(world) struct world world = {.settings = {"launcher", 10000, .gpu_enabled = true}};
+    CLEANUP(offline_cluster)
+    struct offline_cluster cluster = {.settings = {"launcher", 10000, .gpu_enabled = true}};
     struct slice line = {0};
     struct error err;
 
@@ -45,10 +46,10 @@ void fuzz_one(const char *text, size_t len)
         if (kube_object_parse(line, &json, &err) < 0 || !jget_str(json, "metadata.name"))
             continue;
         if (text_equal(jget_str(json, "kind"), "GPUClass"))
-            world_add_class(&world, json);
+            offline_cluster_add_class(&cluster, json);
         else if (text_equal(jget_str(json, "kind"), "GPUClaim"))
-            world_add_claim(&world, json);
+            offline_cluster_add_claim(&cluster, json);
         else
-            build(&world, json);
+            build(&cluster, json);
     }
 }

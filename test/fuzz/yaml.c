@@ -1,7 +1,7 @@
 /* A user's file, as a manifest and as the agent's configuration. */
 #include "base/yaml.h"
 
-#include "cli/schema.h"
+#include "cli/render/schema.h"
 #include "fuzz.h"
 #include "node/config.h"
 

@@ -1,4 +1,4 @@
-#include "cli/guest_access.h"
+#include "cli/common/guest_access.h"
 
 #include "base/text.h"
 #include "plan/layout.h"

@@ -1,4 +1,4 @@
-#include "cli/manifests.h"
+#include "cli/render/manifests.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/json.h"
-#include "cli/arguments.h"
+#include "cli/common/arguments.h"
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

@@ -1,4 +1,4 @@
-#include "cli/kubectl.h"
+#include "cli/common/kubectl.h"
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/guest_access.h"
+#include "cli/common/guest_access.h"
 
 enum {
     SSH_PORT = 22

@@ -6,10 +6,10 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/kubectl.h"
-#include "cli/manifests.h"
-#include "cli/schema.h"
-#include "cli/world.h"
+#include "cli/common/kubectl.h"
+#include "cli/render/manifests.h"
+#include "cli/render/offline_cluster.h"
+#include "cli/render/schema.h"
 #include "pod/vm_pod.h"
 
 #define ASSUMED_UID "00000000-0000-0000-0000-000000000000"
@@ -22,7 +22,7 @@ enum {
 struct rendering {
     const struct arguments *arguments;
     struct manifests manifests;
-    struct world world;
+    struct offline_cluster cluster;
     json_object *schemas;
     json_object *pods;
     size_t fault_count;
@@ -31,7 +31,7 @@ struct rendering {
 static void rendering_cleanup(struct rendering *rendering)
 {
     manifests_cleanup(&rendering->manifests);
-    world_cleanup(&rendering->world);
+    offline_cluster_cleanup(&rendering->cluster);
     json_object_put(rendering->schemas);
     json_object_put(rendering->pods);
 }
@@ -139,7 +139,7 @@ static void add_related(struct rendering *rendering, const struct manifest *mani
     if (!jget_str(manifest->object, "metadata.name"))
         return;
     complete_metadata(rendering, manifest->object, true);
-    world_add_related(&rendering->world, kind, manifest->object);
+    offline_cluster_add_related(&rendering->cluster, kind, manifest->object);
 }
 
 static void add_gpu_object(struct rendering *rendering, const struct manifest *manifest,
@@ -151,8 +151,8 @@ static void add_gpu_object(struct rendering *rendering, const struct manifest *m
         return;
 
     struct fault fault = is_kind(manifest, &gpu_class_resource)
-                             ? world_add_class(&rendering->world, object)->fault
-                             : world_add_claim(&rendering->world, object)->fault;
+                             ? offline_cluster_add_class(&rendering->cluster, object)->fault
+                             : offline_cluster_add_claim(&rendering->cluster, object)->fault;
     if (fault.message)
         faults_add(faults, fault.path, "%s", fault.message);
 }
@@ -193,13 +193,13 @@ static void say_all(struct rendering *rendering, const struct manifest *manifest
 static void build_pod(struct rendering *rendering, const struct manifest *manifest,
                       const struct vm *vm, struct faults *faults, struct arena *arena)
 {
-    struct world *world = &rendering->world;
-    const struct resolve_context context = world_context(world);
+    struct offline_cluster *cluster = &rendering->cluster;
+    const struct resolve_context context = offline_cluster_context(cluster);
     CLEANUP(string_list) struct string_list warnings = {0};
     struct resolved_vm resolved;
 
-    world->settings.serves_virtink = is_kind(manifest, &virtink_vm_resource);
-    world_provide_for(world, vm);
+    cluster->settings.serves_virtink = is_kind(manifest, &virtink_vm_resource);
+    offline_cluster_provide_for(cluster, vm);
 
     struct obstacle obstacle = vm_resolve(vm, &context, &resolved, faults, arena);
     if (obstacle.reason && faults->paths.len == 0)
@@ -208,7 +208,7 @@ static void build_pod(struct rendering *rendering, const struct manifest *manife
         return;
 
     vm_add_warnings(vm, &warnings);
-    say_all(rendering, manifest, "note", &world->assumptions);
+    say_all(rendering, manifest, "note", &cluster->assumptions);
     say_all(rendering, manifest, "warning", &warnings);
     jappend(rendering->pods, vm_pod_build(&resolved));
 }
@@ -223,7 +223,7 @@ static void render_vm(struct rendering *rendering, const struct manifest *manife
 
     if (!jget(object, "metadata.uid")) {
         jset(jget(object, "metadata"), "uid", jstr(ASSUMED_UID));
-        string_list_add(&rendering->world.assumptions,
+        string_list_add(&rendering->cluster.assumptions,
                         "assuming a UID of zeros, from which any MAC that is left out follows");
     }
 
@@ -233,7 +233,7 @@ static void render_vm(struct rendering *rendering, const struct manifest *manife
     else if (faults.paths.len == 0)
         faults_add(&faults, err.path, "%s", err.message);
     kube_object_free(meta);
-    string_list_cleanup(&rendering->world.assumptions);
+    string_list_cleanup(&rendering->cluster.assumptions);
     report(rendering, manifest, &faults);
 }
 
@@ -276,10 +276,10 @@ int command_render(const struct arguments *arguments, struct error *err)
     CLEANUP(rendering)
     struct rendering rendering = {
         .arguments = arguments,
-        .world.settings = {.launcher_image = arguments->launcher_image,
-                           .cpu_ratio_milli = arguments->cpu_ratio_milli,
-                           .emulation = arguments->emulation,
-                           .gpu_enabled = true},
+        .cluster.settings = {.launcher_image = arguments->launcher_image,
+                             .cpu_ratio_milli = arguments->cpu_ratio_milli,
+                             .emulation = arguments->emulation,
+                             .gpu_enabled = true},
         .schemas = schemas_load(),
         .pods = json_object_new_array(),
     };

@@ -1,4 +1,4 @@
-#include "cli/cures.h"
+#include "cli/why/cures.h"
 
 #include "base/text.h"
 

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/guest_access.h"
-#include "cli/power_plan.h"
+#include "cli/common/guest_access.h"
+#include "cli/power/power_plan.h"
 
 /* The kubelet looks at a pod's annotations about once a minute if it has missed a change. */
 #define LAUNCHER_PATIENCE_MS (3 * MINUTE_MS)

@@ -1,7 +1,7 @@
 /* The way into a running guest: the launcher's --attach, through `kubectl exec`. */
 #pragma once
 
-#include "cli/kubectl.h"
+#include "cli/common/kubectl.h"
 
 /* Fails, with the VM's own reason, unless its guest has started. */
 int guest_check_running(const struct vm_handle *vm, struct error *err);

@@ -1,4 +1,4 @@
-#include "cli/arguments.h"
+#include "cli/common/arguments.h"
 
 #include <string.h>
 

@@ -1,11 +1,11 @@
-#include "cli/gpu_report.h"
+#include "cli/gpus/gpu_report.h"
 
 #include <string.h>
 
 #include "api/gpu_claim.h"
 #include "api/group.h"
 #include "base/text.h"
-#include "cli/kubectl.h"
+#include "cli/common/kubectl.h"
 #include "controller/amounts.h"
 #include "controller/line.h"
 #include "pod/holder_pod.h"

@@ -2,8 +2,8 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/cures.h"
-#include "cli/guest_access.h"
+#include "cli/common/guest_access.h"
+#include "cli/why/cures.h"
 
 struct inquiry {
     struct vm_handle vm;

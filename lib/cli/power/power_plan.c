@@ -1,7 +1,7 @@
-#include "cli/power_plan.h"
+#include "cli/power/power_plan.h"
 
 #include "base/text.h"
-#include "cli/kubectl.h"
+#include "cli/common/kubectl.h"
 
 static bool has_policy(json_object *vm, const char *policy)
 {

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "cli/commands.h"
-#include "cli/guest_access.h"
+#include "cli/common/guest_access.h"
 
 enum {
     ESCAPE = 0x1d, /* Ctrl-] */

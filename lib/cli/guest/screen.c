@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/guest_access.h"
+#include "cli/common/guest_access.h"
 
 enum {
     GLANCE_MS = 250

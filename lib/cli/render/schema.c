@@ -1,4 +1,4 @@
-#include "cli/schema.h"
+#include "cli/render/schema.h"
 
 #include <regex.h>
 #include <string.h>

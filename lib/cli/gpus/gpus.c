@@ -5,8 +5,8 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/gpu_report.h"
-#include "cli/kubectl.h"
+#include "cli/common/kubectl.h"
+#include "cli/gpus/gpu_report.h"
 
 enum {
     WIDEST_BAR = 24

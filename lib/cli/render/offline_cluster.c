@@ -1,0 +1,183 @@
+#include "cli/render/offline_cluster.h"
+
+#include "base/text.h"
+
+#define ASSUMED_NODE "assumed-node"
+#define ASSUMED_CLASS "assumed"
+#define ASSUMED_DOMAIN "assumed.example.com"
+
+#define ASSUME(cluster, ...) string_list_adopt(&(cluster)->assumptions, xasprintf(__VA_ARGS__))
+
+static void *find(const struct offline_cluster *cluster, const char *kind, const char *namespace,
+                  const char *name)
+{
+    CLEANUP(heap)
+    char *key = xasprintf("%s/%s/%s", kind, text_or(namespace, ""), text_or(name, ""));
+
+    return map_get(&cluster->records, key);
+}
+
+static void *add(struct offline_cluster *cluster, const char *kind, json_object *json, size_t size)
+{
+    struct kube_object *record = kube_object_new(json, size);
+    CLEANUP(heap)
+    char *key = xasprintf("%s/%s/%s", kind, text_or(record->namespace, ""), record->name);
+    struct kube_object *replaced = map_put(&cluster->records, key, record);
+
+    for (size_t i = 0; replaced && i < cluster->catalog.len; i++) {
+        if (&cluster->catalog.classes[i]->meta == replaced)
+            cluster->catalog.classes[i] = cluster->catalog.classes[--cluster->catalog.len];
+    }
+    kube_object_free(replaced);
+    return record;
+}
+
+const struct gpu_class *offline_cluster_add_class(struct offline_cluster *cluster,
+                                                  json_object *json)
+{
+    struct gpu_class *class = add(cluster, gpu_class_resource.kind, json, sizeof(*class));
+    struct gpu_catalog *catalog = &cluster->catalog;
+
+    gpu_class_decode(json, class);
+    catalog->classes = xrealloc(catalog->classes, (catalog->len + 1) * sizeof(void *));
+    catalog->classes[catalog->len++] = class;
+    return class;
+}
+
+const struct gpu_claim *offline_cluster_add_claim(struct offline_cluster *cluster,
+                                                  json_object *json)
+{
+    struct gpu_claim *claim = add(cluster, gpu_claim_resource.kind, json, sizeof(*claim));
+
+    gpu_claim_decode(json, claim);
+    claim->status.attached = (struct claim_attachment){0};
+    return claim;
+}
+
+void offline_cluster_add_related(struct offline_cluster *cluster, enum related_kind kind,
+                                 json_object *json)
+{
+    related_decode(kind, json,
+                   add(cluster, related_resources[kind].kind, json, sizeof(struct related)));
+}
+
+/* Consumes `spec`, which may be NULL. The caller owns the result. */
+static json_object *object_named(const char *namespace, const char *name, json_object *spec)
+{
+    return JOBJ({"metadata", JOBJ({"namespace", jstr(namespace)}, {"name", jstr(name)})},
+                {"spec", spec});
+}
+
+static void provide_class(struct offline_cluster *cluster, const char *name)
+{
+    if (text_empty(name) || gpu_catalog_find(&cluster->catalog, name))
+        return;
+
+    const char *resource = arena_printf(&cluster->arena, ASSUMED_DOMAIN "/%s", name);
+    CLEANUP(json)
+    json_object *json = object_named(NULL, name, JOBJ({"resourceName", jstr(resource)}));
+    offline_cluster_add_class(cluster, json);
+    ASSUME(cluster, "GPUClass \"%s\" is not in the input; assuming the resource %s", name,
+           resource);
+}
+
+static void provide_claim(struct offline_cluster *cluster, const char *namespace, const char *name)
+{
+    static const struct condition bound = {.type = CLAIM_CONDITION_BOUND, .status = CONDITION_TRUE};
+
+    if (!find(cluster, gpu_claim_resource.kind, namespace, name)) {
+        CLEANUP(json)
+        json_object *json = object_named(namespace, name, JOBJ({"className", jstr(ASSUMED_CLASS)}));
+        offline_cluster_add_claim(cluster, json);
+        ASSUME(cluster,
+               "GPUClaim \"%s\" is not in the input; assuming one GPU of class \"" ASSUMED_CLASS
+               "\"",
+               name);
+    }
+
+    struct gpu_claim *claim = find(cluster, gpu_claim_resource.kind, namespace, name);
+    provide_class(cluster, claim->class_name);
+    if (!claim->status.node) {
+        claim->status.node = ASSUMED_NODE;
+        ASSUME(cluster, "assuming that GPUClaim \"%s\" is bound on node " ASSUMED_NODE, name);
+    }
+    claim->status.conditions = (struct conditions){&bound, 1};
+}
+
+static void provide_volume(struct offline_cluster *cluster, const char *namespace, const char *name)
+{
+    if (text_empty(name) ||
+        find(cluster, related_resources[RELATED_VOLUME_CLAIM].kind, namespace, name))
+        return;
+
+    json_object *size = JOBJ({"requests", JOBJ({"storage", jstr("10Gi")})});
+    CLEANUP(json) json_object *json = object_named(namespace, name, JOBJ({"resources", size}));
+    offline_cluster_add_related(cluster, RELATED_VOLUME_CLAIM, json);
+    ASSUME(cluster,
+           "PersistentVolumeClaim \"%s\" is not in the input; assuming a Filesystem of 10Gi", name);
+}
+
+static void provide_attachment(struct offline_cluster *cluster, struct attachment_name name,
+                               bool for_sriov)
+{
+    const char *kind = related_resources[RELATED_ATTACHMENT].kind;
+
+    if (text_empty(name.name) || find(cluster, kind, name.namespace, name.name))
+        return;
+
+    CLEANUP(json) json_object *json = object_named(name.namespace, name.name, NULL);
+    struct related *attachment = add(cluster, kind, json, sizeof(*attachment));
+    attachment->resource = for_sriov ? ASSUMED_DOMAIN "/sriov" : NULL;
+    ASSUME(cluster, "%s \"%s\" is not in the input; assuming that it asks for %s", kind, name.name,
+           text_or(attachment->resource, "no resource"));
+}
+
+void offline_cluster_provide_for(struct offline_cluster *cluster, const struct vm *vm)
+{
+    for (size_t i = 0; i < vm->gpu_count; i++) {
+        provide_class(cluster, vm->gpus[i].class_name);
+        if (!text_empty(vm->gpus[i].claim_name))
+            provide_claim(cluster, vm->meta->namespace, vm->gpus[i].claim_name);
+    }
+    for (size_t i = 0; i < vm->volume_count; i++) {
+        const struct vm_persistent *volume = vm_volume_persistent(&vm->volumes[i]);
+        provide_volume(cluster, vm->meta->namespace, volume ? volume->name : NULL);
+    }
+    for (size_t i = 0; i < vm->interface_count; i++) {
+        const struct vm_network *network = vm_find_network(vm, vm->interfaces[i].name);
+
+        if (network && network->multus)
+            provide_attachment(cluster, vm_attachment_name(vm, network->multus, &cluster->arena),
+                               vm->interfaces[i].sriov != NULL);
+    }
+}
+
+static const struct gpu_claim *find_claim(const struct vm *vm, const char *name, void *userdata)
+{
+    return find(userdata, gpu_claim_resource.kind, vm->meta->namespace, name);
+}
+
+static const struct related *find_related(enum related_kind kind, const char *namespace,
+                                          const char *name, void *userdata)
+{
+    return find(userdata, related_resources[kind].kind, namespace, name);
+}
+
+struct resolve_context offline_cluster_context(struct offline_cluster *cluster)
+{
+    return (struct resolve_context){
+        .settings = &cluster->settings,
+        .catalog = &cluster->catalog,
+        .find_claim = find_claim,
+        .find_related = find_related,
+        .userdata = cluster,
+    };
+}
+
+void offline_cluster_cleanup(struct offline_cluster *cluster)
+{
+    string_list_cleanup(&cluster->assumptions);
+    map_clear(&cluster->records, kube_object_free);
+    free(cluster->catalog.classes);
+    arena_cleanup(&cluster->arena);
+}

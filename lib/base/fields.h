@@ -8,6 +8,7 @@
 
 #include "base/arena.h"
 #include "base/json.h"
+#include "base/member.h"
 
 /* A number for which zero differs from absence. */
 struct optional {
@@ -43,20 +44,39 @@ struct field {
     size_t count_offset;
 };
 
-/* The start of a row; designated initialisers such as `.required = true` may follow. */
+/* The member type that each kind of row needs. Lists and pointers have macros of their own. */
+#define FIELD_FITS_STRING IS_STRING
+#define FIELD_FITS_BOOL IS_BOOL
+#define FIELD_FITS_INT IS_INT64
+#define FIELD_FITS_TIME IS_INT64
+#define FIELD_FITS_DURATION IS_INT64
+#define FIELD_FITS_ENUM IS_ENUM
+#define FIELD_FITS_OPTIONAL(value) HAS_TYPE(value, struct optional)
+#define FIELD_FITS_MILLI FIELD_FITS_OPTIONAL
+#define FIELD_FITS_BYTES FIELD_FITS_OPTIONAL
+#define FIELD_FITS_JSON IS_STRING
+#define FIELD_FITS_STRUCT IS_STRUCT
+
+/* These macros start a row; designated initialisers such as `.required = true` may follow.
+ * A row whose member has the wrong type does not compile. */
+
 #define FIELD(name, kind, owner, member) \
-    .key = (name), .type = FIELD_##kind, .offset = offsetof(owner, member)
+    .key = (name), .type = FIELD_##kind, .offset = CHECKED_OFFSET(owner, member, FIELD_FITS_##kind)
 
-#define POINTER_FIELD(name, owner, member, table) \
-    FIELD(name, POINTER, owner, member), .fields = (table), .size = sizeof(*((owner *)0)->member)
+#define POINTER_FIELD(name, owner, member, table)               \
+    .key = (name), .type = FIELD_POINTER, .fields = (table),    \
+    .offset = CHECKED_OFFSET(owner, member, IS_STRUCT_POINTER), \
+    .size = sizeof(*MEMBER(owner, member))
 
-#define LIST_FIELD(name, owner, member, count, table)                                           \
-    FIELD(name, LIST, owner, member), .fields = (table), .size = sizeof(*((owner *)0)->member), \
-                                      .count_offset = offsetof(owner, count)
+#define LIST_FIELD(name, owner, member, count, table)           \
+    .key = (name), .type = FIELD_LIST, .fields = (table),       \
+    .offset = CHECKED_OFFSET(owner, member, IS_STRUCT_POINTER), \
+    .size = sizeof(*MEMBER(owner, member)), .count_offset = CHECKED_OFFSET(owner, count, IS_SIZE)
 
-#define STRINGS_FIELD(name, owner, member, count)                \
-    FIELD(name, STRINGS, owner, member), .size = sizeof(char *), \
-                                         .count_offset = offsetof(owner, count)
+#define STRINGS_FIELD(name, owner, member, count)                                     \
+    .key = (name), .type = FIELD_STRINGS,                                             \
+    .offset = CHECKED_OFFSET(owner, member, IS_STRING_ARRAY), .size = sizeof(char *), \
+    .count_offset = CHECKED_OFFSET(owner, count, IS_SIZE)
 
 /* An object in JSON whose members go straight into the enclosing struct. */
 #define GROUP_FIELD(name, table) .key = (name), .type = FIELD_STRUCT, .fields = (table)

@@ -1,6 +1,7 @@
 executable('unit-tests',
   'unit/main.c', 'unit/support.c',
   'unit/base64_test.c',
+  'unit/arena_test.c',
   'unit/base_test.c', 'unit/json_test.c', 'unit/quantity_test.c', 'unit/yaml_test.c',
   'unit/cache_test.c', 'unit/event_log_test.c', 'unit/kubeconfig_test.c', 'unit/workqueue_test.c',
   'unit/vm_validate_test.c', 'unit/resources_test.c', 'unit/golden_test.c',

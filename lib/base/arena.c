@@ -5,6 +5,24 @@
 #include <stdio.h>
 #include <string.h>
 
+/* gcc says that ASan is on with a macro, clang with a feature. */
+#ifndef __has_feature
+#define __has_feature(feature) 0 /* NOLINT(bugprone-reserved-identifier) */
+#endif
+
+/* Under ASan a block starts out poisoned, and only the bytes handed out become usable. A gap stays
+ * after each allocation, so that an overrun is reported before it reaches the next one. */
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#define GAP_SIZE 32
+#define MIN_ALIGNMENT 8 /* ASan tracks memory in units of this size. */
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
+#define GAP_SIZE 0
+#define MIN_ALIGNMENT 1
+#endif
+
 /* Every cached object has an arena, so a block's unused tail must stay small. */
 enum {
     BLOCK_SIZE = 224
@@ -17,19 +35,33 @@ struct arena_block {
     char data[];
 };
 
+static struct arena_block *add_block(struct arena *arena, size_t size)
+{
+    struct arena_block *block = xcalloc(1, sizeof(*block) + size);
+
+    block->size = size;
+    block->older = arena->newest;
+    arena->newest = block;
+    ASAN_POISON_MEMORY_REGION(block->data, size);
+    return block;
+}
+
+static size_t round_up(size_t size, size_t unit)
+{
+    return (size + unit - 1) / unit * unit;
+}
+
 static void *take(struct arena *arena, size_t size, size_t alignment)
 {
     struct arena_block *block = arena->newest;
-    size_t start = block ? (block->used + alignment - 1) / alignment * alignment : 0;
+    size_t start = block ? round_up(block->used, MAX(alignment, MIN_ALIGNMENT)) : 0;
 
     if (!block || start + size > block->size) {
-        block = xcalloc(1, sizeof(*block) + MAX(size, BLOCK_SIZE));
-        block->size = MAX(size, BLOCK_SIZE);
-        block->older = arena->newest;
-        arena->newest = block;
+        block = add_block(arena, MAX(size, BLOCK_SIZE));
         start = 0;
     }
-    block->used = start + size;
+    block->used = start + size + GAP_SIZE;
+    ASAN_UNPOISON_MEMORY_REGION(block->data + start, size);
     return block->data + start;
 }
 

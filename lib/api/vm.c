@@ -61,7 +61,7 @@ static const struct field memory_fields[] = {
 static const struct field kernel_fields[] = {
     {FIELD("image", STRING, struct vm_kernel, source.image)},
     {FIELD("imagePullPolicy", STRING, struct vm_kernel, source.pull_policy)},
-    {FIELD("cmdline", STRING, struct vm_kernel, cmdline), .required = true},
+    {EMBEDDED_FIELDS(struct vm_kernel, options, kernel_option_fields)},
     {0},
 };
 
@@ -71,7 +71,7 @@ static const struct field disk_fields[] = {
     {FIELD("type", ENUM, struct vm_disk, type), .names = disk_type_names},
     {FIELD("bus", ENUM, struct vm_disk, bus), .names = disk_bus_names},
     {FIELD("bootOrder", OPTIONAL, struct vm_disk, boot_order)},
-    {FIELD("serial", STRING, struct vm_disk, serial)},
+    {EMBEDDED_FIELDS(struct vm_disk, options, disk_option_fields)},
     {0},
 };
 
@@ -99,7 +99,7 @@ static const struct field interface_fields[] = {
     {FIELD("sriov", JSON, struct vm_interface, sriov)},
     {FIELD("vdpa", JSON, struct vm_interface, vdpa)},
     {FIELD("vhostUser", JSON, struct vm_interface, vhost_user)},
-    {FIELD("model", ENUM, struct vm_interface, model), .names = nic_model_names},
+    {EMBEDDED_FIELDS(struct vm_interface, options, interface_option_fields)},
     {0},
 };
 
@@ -118,8 +118,7 @@ static const struct field instance_fields[] = {
     {GROUP_FIELD("memory", memory_fields)},
     {POINTER_FIELD("kernel", struct vm, kernel, kernel_fields)},
     {LIST_FIELD("disks", struct vm, disks, disk_count, disk_fields)},
-    {FIELD("firmware", ENUM, struct vm, firmware), .names = firmware_names},
-    {FIELD("os", ENUM, struct vm, os), .names = guest_os_names},
+    {EMBEDDED_FIELDS(struct vm, options, instance_option_fields)},
     {LIST_FIELD("fileSystems", struct vm, file_systems, file_system_count, file_system_fields)},
     {LIST_FIELD("interfaces", struct vm, interfaces, interface_count, interface_fields)},
     {LIST_FIELD("gpus", struct vm, gpus, gpu_count, device_fields)},
@@ -206,7 +205,7 @@ static const struct field network_fields[] = {
 
 static const struct field spec_fields[] = {
     {FIELD("runPolicy", ENUM, struct vm, run_policy), .names = run_policy_names},
-    {FIELD("architecture", ENUM, struct vm, architecture), .names = architecture_names},
+    {EMBEDDED_FIELDS(struct vm, options, spec_option_fields)},
     {GROUP_FIELD("antiAffinity", anti_affinity_fields)},
     {FIELD("nodeSelector", JSON, struct vm, node_selector)},
     {FIELD("affinity", JSON, struct vm, affinity)},

@@ -48,7 +48,7 @@ struct vm_image {
 
 struct vm_kernel {
     struct vm_image source;
-    const char *cmdline;
+    struct kernel_options options;
 };
 
 enum page_size {
@@ -116,7 +116,7 @@ struct vm_disk {
     enum disk_type type;
     enum disk_bus bus;
     struct optional boot_order;
-    const char *serial;
+    struct disk_options options;
 };
 
 struct vm_file_system {
@@ -138,7 +138,7 @@ struct vm_volume {
 struct vm_interface {
     const char *name;
     const char *mac;
-    enum nic_model model;
+    struct interface_options options;
     const char *bridge;
     const struct vm_masquerade *masquerade;
     const struct vm_user *user;
@@ -178,7 +178,7 @@ struct vm {
 
     const char *spec_hash;
     enum run_policy run_policy;
-    enum architecture architecture;
+    struct guest_options options;
     struct vm_anti_affinity anti_affinity;
     const char *priority_class;
     const char *scheduler;
@@ -189,8 +189,6 @@ struct vm {
     struct vm_cpu cpu;
     struct optional memory_size;
     const struct vm_hugepages *hugepages;
-    enum firmware firmware;
-    enum guest_os os;
     const struct vm_kernel *kernel;
     const struct vm_disk *disks;
     size_t disk_count;

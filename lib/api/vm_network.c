@@ -43,7 +43,7 @@ static void check_binding(const struct vm_interface *interface, const struct vm_
         FAULT(INTERFACES, index, ".vdpa", "vDPA is not supported");
     if (interface->vhost_user)
         FAULT(INTERFACES, index, ".vhostUser", "vhost-user is not supported");
-    if (interface->sriov && interface->model != NIC_DEFAULT)
+    if (interface->sriov && interface->options.model != NIC_DEFAULT)
         FAULT(INTERFACES, index, ".model",
               "does not go with sriov: the guest sees the card itself");
 

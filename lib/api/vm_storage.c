@@ -143,10 +143,10 @@ static bool is_serial(const char *text)
 static void check_against_earlier(const struct vm *vm, size_t index, struct faults *faults)
 {
     const struct vm_disk *disk = &vm->disks[index];
-    const char *serial = text_or(disk->serial, text_or(disk->name, ""));
+    const char *serial = text_or(disk->options.serial, text_or(disk->name, ""));
 
     for (const struct vm_disk *other = vm->disks; other < disk; other++) {
-        const char *other_serial = text_or(other->serial, text_or(other->name, ""));
+        const char *other_serial = text_or(other->options.serial, text_or(other->name, ""));
 
         if (disk->boot_order.set && other->boot_order.value == disk->boot_order.value)
             FAULT(DISKS, index, ".bootOrder", "disk \"%s\" has the same", other->name);
@@ -168,7 +168,7 @@ static void check_disk(const struct vm *vm, size_t index, struct faults *faults)
         FAULT(DISKS, index, ".readOnly", "on sata, only a cdrom can be read-only");
     if (order.set && (order.value < 1 || order.value > LAST_BOOT_ORDER))
         FAULT(DISKS, index, ".bootOrder", "must be from 1 to %d", LAST_BOOT_ORDER);
-    if (disk->serial && !is_serial(disk->serial))
+    if (disk->options.serial && !is_serial(disk->options.serial))
         FAULT(DISKS, index, ".serial", "must be at most %d letters, digits and -_.+",
               PLAN_MAX_SERIAL_LEN);
     check_against_earlier(vm, index, faults);

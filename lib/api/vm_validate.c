@@ -139,7 +139,7 @@ void vm_validate(const struct vm *vm, const struct gpu_catalog *catalog, struct 
     validate_extended_resources(resources, "limits", faults);
     vm_validate_privilege(vm, faults);
 
-    if (vm->firmware == FIRMWARE_BIOS && vm->architecture == ARCHITECTURE_ARM64)
+    if (vm->options.firmware == FIRMWARE_BIOS && vm->options.architecture == ARCHITECTURE_ARM64)
         faults_add(faults, "spec.instance.firmware", "an arm64 guest has only UEFI");
     if (vm->grace_seconds < 0 || vm->grace_seconds > MAX_GRACE_SECONDS)
         faults_add(faults, "spec.terminationGracePeriodSeconds", "must be from 0 to %d",

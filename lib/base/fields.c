@@ -131,6 +131,7 @@ static int decode_field(json_object *value, const struct field *field, char *tar
         *(const char **)slot = arena_strdup(arena, json_text(value));
         return 0;
     case FIELD_STRUCT:
+    case FIELD_EMBEDDED:
         return fields_decode(value, field->fields, slot, arena, err);
     case FIELD_POINTER:
         *(void **)slot = arena_alloc(arena, 1, field->size);
@@ -142,6 +143,21 @@ static int decode_field(json_object *value, const struct field *field, char *tar
     abort();
 }
 
+static int decode_row(json_object *object, const struct field *field, char *target,
+                      struct arena *arena, struct error *err)
+{
+    if (field->type == FIELD_EMBEDDED)
+        return decode_field(object, field, target, arena, err);
+
+    json_object *value = jmember(object, field->key);
+    if (!value && !field->required)
+        return 0;
+
+    int r = value ? decode_field(value, field, target, arena, err)
+                  : error_set(err, -EINVAL, "is required");
+    return r < 0 ? error_under(err, "%s", field->key) : 0;
+}
+
 int fields_decode(json_object *object, const struct field *fields, void *target,
                   struct arena *arena, struct error *err)
 {
@@ -149,14 +165,8 @@ int fields_decode(json_object *object, const struct field *fields, void *target,
         return error_set(err, -EINVAL, "must be an object");
 
     for (const struct field *field = fields; field->key; field++) {
-        json_object *value = jmember(object, field->key);
-        if (!value && !field->required)
-            continue;
-
-        int r = value ? decode_field(value, field, target, arena, err)
-                      : error_set(err, -EINVAL, "is required");
-        if (r < 0)
-            return error_under(err, "%s", field->key);
+        if (decode_row(object, field, target, arena, err) < 0)
+            return error_code(err);
     }
     return 0;
 }
@@ -164,6 +174,12 @@ int fields_decode(json_object *object, const struct field *fields, void *target,
 static const struct field *find_field(const struct field *fields, struct suggestion *key)
 {
     for (; fields && fields->key; fields++) {
+        if (fields->type == FIELD_EMBEDDED) {
+            const struct field *inner = find_field(fields->fields, key);
+            if (inner)
+                return inner;
+            continue;
+        }
         if (text_equal(fields->key, key->typed))
             return fields;
         suggestion_consider(key, fields->key);
@@ -259,6 +275,7 @@ static json_object *encode_field(const struct field *field, const char *source)
     case FIELD_JSON:
         return json_from_text(*(const char *const *)slot);
     case FIELD_STRUCT:
+    case FIELD_EMBEDDED:
         return jnonempty(fields_encode(field->fields, slot));
     case FIELD_POINTER:
         return *pointer ? fields_encode(field->fields, *pointer) : NULL;
@@ -269,11 +286,20 @@ static json_object *encode_field(const struct field *field, const char *source)
     abort();
 }
 
+static void encode_into(json_object *object, const struct field *fields, const char *source)
+{
+    for (const struct field *field = fields; field->key; field++) {
+        if (field->type == FIELD_EMBEDDED)
+            encode_into(object, field->fields, source + field->offset);
+        else
+            jset(object, field->key, encode_field(field, source));
+    }
+}
+
 json_object *fields_encode(const struct field *fields, const void *source)
 {
     json_object *object = json_object_new_object();
 
-    for (const struct field *field = fields; field->key; field++)
-        jset(object, field->key, encode_field(field, source));
+    encode_into(object, fields, source);
     return object;
 }

@@ -28,9 +28,10 @@ enum field_type {
     FIELD_BYTES,    /* struct optional: a quantity */
     FIELD_JSON,     /* const char *: an object or array that passes through, as text */
     FIELD_STRUCT,   /* a struct described by `fields` */
-    FIELD_POINTER,  /* a pointer to one, NULL if absent */
-    FIELD_LIST,     /* a pointer to several, and a size_t at `count_offset` */
-    FIELD_STRINGS,  /* the same, of strings */
+    FIELD_EMBEDDED, /* a struct whose `fields` are keys of the enclosing JSON object */
+    FIELD_POINTER,  /* a pointer to a struct, NULL if absent */
+    FIELD_LIST,     /* a pointer to an array of structs, and a size_t at `count_offset` */
+    FIELD_STRINGS,  /* a pointer to an array of strings, and a size_t at `count_offset` */
 };
 
 struct field {
@@ -80,6 +81,12 @@ struct field {
 
 /* An object in JSON whose members go straight into the enclosing struct. */
 #define GROUP_FIELD(name, table) .key = (name), .type = FIELD_STRUCT, .fields = (table)
+
+/* The opposite: a struct whose members go straight into the enclosing JSON object, like an embedded
+ * struct in Go. Two formats can share a struct and its table in this way. */
+#define EMBEDDED_FIELDS(owner, member, table)             \
+    .key = "", .type = FIELD_EMBEDDED, .fields = (table), \
+    .offset = CHECKED_OFFSET(owner, member, IS_STRUCT)
 
 /* `target` arrives holding its defaults. All that it points to afterwards belongs to `arena`. */
 int fields_decode(json_object *object, const struct field *fields, void *target,

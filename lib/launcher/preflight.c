@@ -86,13 +86,13 @@ int preflight_address_bits(const struct machine *machine, struct error *err)
     int needed = window_address_bits(machine->window, (uint64_t)plan->memory_mib * MIB);
     int available = plan->emulation ? EMULATED_ADDRESS_BITS : host_address_bits();
 
-    if (plan->architecture == ARCHITECTURE_ARM64 && machine->window > ARM_WINDOW)
+    if (plan->options.architecture == ARCHITECTURE_ARM64 && machine->window > ARM_WINDOW)
         return error_set(err, -ERANGE,
                          "the devices' BARs need %" PRIu64
                          "Gi of addresses, and an arm64 guest has "
                          "512Gi; give it fewer GPUs",
                          machine->window / GIB);
-    if (plan->architecture == ARCHITECTURE_ARM64 || !machine->window || !available ||
+    if (plan->options.architecture == ARCHITECTURE_ARM64 || !machine->window || !available ||
         needed <= available)
         return 0;
     return error_set(err, -ERANGE,

@@ -1,6 +1,7 @@
 sources = files(
   'address.c',
   'control.c',
+  'options.c',
   'outcome.c',
   'plan.c',
   'resources.c',

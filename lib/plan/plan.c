@@ -1,19 +1,10 @@
 #include "plan/plan.h"
 
-const char *const architecture_names[] = {"amd64", "arm64", NULL};
-const char *const firmware_names[] = {"", "BIOS", "UEFI", NULL};
-const char *const guest_os_names[] = {"", "Linux", "Windows", NULL};
 const char *const disk_bus_names[] = {"", "virtio", "sata", NULL};
-const char *const nic_model_names[] = {"", "virtio", "e1000e", NULL};
 const char *const gpu_mode_names[] = {"", "Passthrough", "VGPU", NULL};
 static const char *const binding_names[] = {"bridge", "masquerade", "user", NULL};
 static const char *const source_names[] = {"image", "rootfs",     "cloudInit",   "folder",
                                            "empty", "volumeFile", "volumeBlock", NULL};
-
-static const struct field kernel_fields[] = {
-    {FIELD("cmdline", STRING, struct plan_kernel, cmdline), .required = true},
-    {0},
-};
 
 const struct field plan_cloud_init_fields[] = {
     {FIELD("userData", STRING, struct plan_cloud_init, user_data.text)},
@@ -39,7 +30,7 @@ static const struct field disk_fields[] = {
     {FIELD("cdrom", BOOL, struct plan_disk, is_cdrom)},
     {FIELD("bus", ENUM, struct plan_disk, bus), .names = disk_bus_names},
     {FIELD("bootOrder", INT, struct plan_disk, boot_order)},
-    {FIELD("serial", STRING, struct plan_disk, serial)},
+    {EMBEDDED_FIELDS(struct plan_disk, options, disk_option_fields)},
     {FIELD("size", INT, struct plan_disk, size)},
     {FIELD("label", STRING, struct plan_disk, label)},
     {POINTER_FIELD("cloudInit", struct plan_disk, cloud_init, plan_cloud_init_fields)},
@@ -62,7 +53,7 @@ static const struct field interface_fields[] = {
     {FIELD("name", STRING, struct plan_interface, name), .required = true},
     {FIELD("link", STRING, struct plan_interface, link), .required = true},
     {FIELD("binding", ENUM, struct plan_interface, binding), .names = binding_names},
-    {FIELD("model", ENUM, struct plan_interface, model), .names = nic_model_names},
+    {EMBEDDED_FIELDS(struct plan_interface, options, interface_option_fields)},
     {FIELD("mac", STRING, struct plan_interface, mac)},
     {FIELD("cidr", STRING, struct plan_interface, cidr)},
     {LIST_FIELD("ports", struct plan_interface, ports, port_count, plan_port_fields)},
@@ -83,9 +74,8 @@ static const struct field plan_fields[] = {
     {FIELD("version", INT, struct plan, version), .required = true},
     {FIELD("name", STRING, struct plan, name), .required = true},
     {FIELD("uid", STRING, struct plan, uid), .required = true},
-    {FIELD("architecture", ENUM, struct plan, architecture), .names = architecture_names},
-    {FIELD("firmware", ENUM, struct plan, firmware), .names = firmware_names},
-    {FIELD("os", ENUM, struct plan, os), .names = guest_os_names},
+    {EMBEDDED_FIELDS(struct plan, options, spec_option_fields)},
+    {EMBEDDED_FIELDS(struct plan, options, instance_option_fields)},
     {FIELD("emulation", BOOL, struct plan, emulation)},
     {FIELD("sockets", INT, struct plan, sockets), .required = true},
     {FIELD("coresPerSocket", INT, struct plan, cores_per_socket), .required = true},
@@ -93,7 +83,7 @@ static const struct field plan_fields[] = {
     {FIELD("hugepageMiB", INT, struct plan, hugepage_mib)},
     {FIELD("dedicatedCPUs", BOOL, struct plan, dedicated_cpus)},
     {FIELD("graceSeconds", INT, struct plan, grace_seconds), .required = true},
-    {POINTER_FIELD("kernel", struct plan, kernel, kernel_fields)},
+    {POINTER_FIELD("kernel", struct plan, kernel, kernel_option_fields)},
     {LIST_FIELD("disks", struct plan, disks, disk_count, disk_fields)},
     {LIST_FIELD("fileSystems", struct plan, file_systems, file_system_count, file_system_fields)},
     {LIST_FIELD("interfaces", struct plan, interfaces, interface_count, interface_fields)},

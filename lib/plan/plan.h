@@ -3,7 +3,7 @@
  * Launchers outlive upgrades, so the format only gains fields. */
 #pragma once
 
-#include "base/fields.h"
+#include "plan/options.h"
 
 enum {
     PLAN_VERSION = 1,
@@ -21,39 +21,12 @@ enum {
 
 /* Each enum's names are as a VM spells them. The first value is the default. */
 
-enum architecture {
-    ARCHITECTURE_AMD64,
-    ARCHITECTURE_ARM64
-};
-extern const char *const architecture_names[];
-
-enum firmware {
-    FIRMWARE_DEFAULT,
-    FIRMWARE_BIOS,
-    FIRMWARE_UEFI
-};
-extern const char *const firmware_names[];
-
-enum guest_os {
-    OS_DEFAULT,
-    OS_LINUX,
-    OS_WINDOWS
-};
-extern const char *const guest_os_names[];
-
 enum disk_bus {
     BUS_DEFAULT,
     BUS_VIRTIO,
     BUS_SATA
 };
 extern const char *const disk_bus_names[];
-
-enum nic_model {
-    NIC_DEFAULT,
-    NIC_VIRTIO,
-    NIC_E1000E
-};
-extern const char *const nic_model_names[];
 
 enum gpu_mode {
     MODE_ANY,
@@ -76,10 +49,6 @@ enum disk_source {
     SOURCE_EMPTY,
     SOURCE_VOLUME_FILE, /* disk.img in a mounted volume. */
     SOURCE_VOLUME_BLOCK,
-};
-
-struct plan_kernel {
-    const char *cmdline;
 };
 
 /* One of the files of a NoCloud disk. At most one member is set. */
@@ -109,7 +78,7 @@ struct plan_disk {
     bool is_cdrom;
     enum disk_bus bus;
     int64_t boot_order; /* 0: it is not booted from. */
-    const char *serial;
+    struct disk_options options;
     int64_t size;      /* In bytes: of a new disk, or of the volume that is to be filled. */
     const char *label; /* Of a folder's ISO. */
     const struct plan_cloud_init *cloud_init;
@@ -130,7 +99,7 @@ struct plan_interface {
     const char *name;
     const char *link; /* In the pod. */
     enum binding binding;
-    enum nic_model model;
+    struct interface_options options;
     const char *mac;               /* NULL: the link's. */
     const char *cidr;              /* For masquerade. */
     const struct plan_port *ports; /* For user. */
@@ -151,9 +120,7 @@ struct plan {
     int64_t version;
     const char *name;
     const char *uid;
-    enum architecture architecture;
-    enum firmware firmware;
-    enum guest_os os;
+    struct guest_options options;
     bool emulation;
     int64_t sockets;
     int64_t cores_per_socket;
@@ -161,7 +128,7 @@ struct plan {
     int64_t memory_mib;
     int64_t hugepage_mib; /* 0 for ordinary pages. */
     int64_t grace_seconds;
-    const struct plan_kernel *kernel;
+    const struct kernel_options *kernel;
     const struct plan_disk *disks;
     size_t disk_count;
     const struct plan_file_system *file_systems;

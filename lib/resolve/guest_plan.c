@@ -68,7 +68,7 @@ static void plan_storage(struct plan *plan, const struct resolved_vm *resolved, 
             .is_cdrom = disk->type == DISK_CDROM,
             .bus = vm_disk_bus(disk),
             .boot_order = boots_in_turn ? (int64_t)i + 1 : disk->boot_order.value,
-            .serial = disk->serial,
+            .options = disk->options,
         };
         plan_source(&disks[i], resolved, arena);
     }
@@ -153,7 +153,7 @@ static void plan_interfaces(struct plan *plan, const struct vm *vm, struct arena
         *interface = (struct plan_interface){
             .name = source->name,
             .link = guest_link(vm, source, arena),
-            .model = source->model,
+            .options = source->options,
             .mac = guest_mac(vm, source, arena),
         };
         if (source->masquerade) {
@@ -226,9 +226,8 @@ struct plan guest_plan(const struct resolved_vm *resolved, struct arena *arena)
         .version = PLAN_VERSION,
         .name = vm->meta->name,
         .uid = vm->meta->uid,
-        .architecture = vm->architecture,
-        .firmware = vm->firmware,
-        .os = vm->os,
+        .options = vm->options,
+        .kernel = vm->kernel ? &vm->kernel->options : NULL,
         .dedicated_cpus = vm->cpu.dedicated,
         .hugepage_mib = vm_hugepage_mib(vm),
         .emulation = resolved->settings->emulation,
@@ -238,11 +237,6 @@ struct plan guest_plan(const struct resolved_vm *resolved, struct arena *arena)
         .grace_seconds = vm->grace_seconds,
     };
 
-    if (vm->kernel) {
-        struct plan_kernel *kernel = ARENA_NEW(arena, struct plan_kernel);
-        kernel->cmdline = vm->kernel->cmdline;
-        plan.kernel = kernel;
-    }
     plan_storage(&plan, resolved, arena);
     plan_interfaces(&plan, vm, arena);
     plan_gpus(&plan, resolved, arena);

@@ -43,8 +43,9 @@ json_object *vm_affinity(const struct vm *vm)
 {
     json_object *affinity = affinity_from_text(vm->affinity);
 
-    and_into_terms(affinity, "matchExpressions",
-                   requirement("kubernetes.io/arch", "In", architecture_names[vm->architecture]));
+    and_into_terms(
+        affinity, "matchExpressions",
+        requirement("kubernetes.io/arch", "In", architecture_names[vm->options.architecture]));
     return affinity;
 }
 

@@ -11,7 +11,7 @@
 
 static bool is_arm(const struct builder *builder)
 {
-    return builder->plan->architecture == ARCHITECTURE_ARM64;
+    return builder->plan->options.architecture == ARCHITECTURE_ARM64;
 }
 
 /* One socket across several NUMA nodes is a machine that Linux does not believe in. */
@@ -38,7 +38,7 @@ static void add_cpus(struct builder *builder)
         ADD(builder, "-cpu", "host");
     else
         ADD(builder, "-cpu", "host,host-phys-bits=on%s",
-            plan->os == OS_WINDOWS ? HYPER_V_HINTS : "");
+            plan->options.os == OS_WINDOWS ? HYPER_V_HINTS : "");
     ADD(builder, "-smp", "sockets=%" PRId64 ",cores=%" PRId64 ",threads=1", sockets,
         plan_vcpus(plan) / sockets);
 }
@@ -80,7 +80,7 @@ static void add_memory(struct builder *builder)
 static void add_firmware(struct builder *builder)
 {
     uint64_t window = builder->machine->window;
-    bool is_uefi = builder->plan->firmware == FIRMWARE_UEFI;
+    bool is_uefi = builder->plan->options.firmware == FIRMWARE_UEFI;
 
     if (is_arm(builder)) {
         ADD(builder, "-bios", "/usr/share/qemu-efi-aarch64/QEMU_EFI.fd");
@@ -113,7 +113,7 @@ static void add_platform(struct builder *builder)
     /* Some boot loaders reset in a loop without a screen. */
     if (!is_arm(builder))
         ADD(builder, "-device", "VGA,addr=0x1");
-    if (plan->os == OS_WINDOWS)
+    if (plan->options.os == OS_WINDOWS)
         ADD(builder, "-rtc", "base=localtime%s", is_arm(builder) ? "" : ",driftfix=slew");
     ADD(builder, "-device", "pvpanic-pci,addr=0x%x", PANIC_SLOT);
     ADD(builder, "-device", "virtio-rng-pci,addr=0x%x", RANDOM_SLOT);
@@ -136,7 +136,7 @@ static void add_control(struct builder *builder)
 
 static void add_kernel(struct builder *builder)
 {
-    const struct plan_kernel *kernel = builder->plan->kernel;
+    const struct kernel_options *kernel = builder->plan->kernel;
 
     if (!kernel)
         return;

@@ -95,7 +95,7 @@ void qemu_add_devices(struct builder *builder)
     size_t gpu_count = builder->plan->gpu_count;
     size_t root_port_count = 0;
 
-    if (builder->plan->os == OS_WINDOWS) {
+    if (builder->plan->options.os == OS_WINDOWS) {
         int port = next_usb_port(builder);
         ADD(builder, "-device", "usb-tablet,bus=usb.0,port=%d", port);
     }

@@ -28,7 +28,7 @@ static void add_nic(struct builder *builder, size_t index)
     const struct plan_interface *interface = &builder->plan->interfaces[index];
     const struct machine_nic *nic = &builder->machine->nics[index];
     const char *port = builder_add_port(builder, NIC_SLOT, index);
-    bool is_virtio = interface->model != NIC_E1000E;
+    bool is_virtio = interface->options.model != NIC_E1000E;
     const char *mtu = arena_printf(&builder->arena, ",host_mtu=%d", nic->mtu);
 
     if (interface->binding == BINDING_USER)

@@ -44,7 +44,7 @@ static void add_disk(struct builder *builder, size_t index, int *sata_port)
     const struct plan_disk *disk = &builder->plan->disks[index];
     struct arena *arena = &builder->arena;
     const char *serial =
-        arena_printf(arena, "%.*s", PLAN_MAX_SERIAL_LEN, text_or(disk->serial, disk->name));
+        arena_printf(arena, "%.*s", PLAN_MAX_SERIAL_LEN, text_or(disk->options.serial, disk->name));
     const char *boot = arena_printf(arena, ",bootindex=%" PRId64, disk->boot_order);
 
     if (disk->source == SOURCE_IMAGE)

@@ -20,10 +20,10 @@
 /* UEFI would pass over an ELF file in silence, and the guest would sit in the firmware's shell. */
 static int check_kernel(const struct plan *plan, int kernel, struct error *err)
 {
-    bool is_arm = plan->architecture == ARCHITECTURE_ARM64;
+    bool is_arm = plan->options.architecture == ARCHITECTURE_ARM64;
     char magic[SELFMAG];
 
-    if (plan->firmware != FIRMWARE_UEFI && !is_arm)
+    if (plan->options.firmware != FIRMWARE_UEFI && !is_arm)
         return 0;
     if (pread(kernel, magic, SELFMAG, 0) != SELFMAG || memcmp(magic, ELFMAG, SELFMAG) != 0)
         return 0;
@@ -143,8 +143,8 @@ int storage_set_up(struct machine *machine, int64_t timeout_ms, struct error *er
 {
     const struct plan *plan = machine->plan;
 
-    if (plan->firmware == FIRMWARE_UEFI && plan->architecture == ARCHITECTURE_AMD64 &&
-        set_up_uefi_variables(machine, err) < 0)
+    if (plan->options.firmware == FIRMWARE_UEFI &&
+        plan->options.architecture == ARCHITECTURE_AMD64 && set_up_uefi_variables(machine, err) < 0)
         return error_under(err, "firmware");
     if (plan->kernel && set_up_kernel(machine, err) < 0)
         return error_under(err, "kernel");

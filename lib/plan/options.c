@@ -1,0 +1,32 @@
+#include "plan/options.h"
+
+const char *const architecture_names[] = {"amd64", "arm64", NULL};
+const char *const firmware_names[] = {"", "BIOS", "UEFI", NULL};
+const char *const guest_os_names[] = {"", "Linux", "Windows", NULL};
+const char *const nic_model_names[] = {"", "virtio", "e1000e", NULL};
+
+const struct field spec_option_fields[] = {
+    {FIELD("architecture", ENUM, struct guest_options, architecture), .names = architecture_names},
+    {0},
+};
+
+const struct field instance_option_fields[] = {
+    {FIELD("firmware", ENUM, struct guest_options, firmware), .names = firmware_names},
+    {FIELD("os", ENUM, struct guest_options, os), .names = guest_os_names},
+    {0},
+};
+
+const struct field kernel_option_fields[] = {
+    {FIELD("cmdline", STRING, struct kernel_options, cmdline), .required = true},
+    {0},
+};
+
+const struct field disk_option_fields[] = {
+    {FIELD("serial", STRING, struct disk_options, serial)},
+    {0},
+};
+
+const struct field interface_option_fields[] = {
+    {FIELD("model", ENUM, struct interface_options, model), .names = nic_model_names},
+    {0},
+};

@@ -1,6 +1,7 @@
 # The launcher names its outcomes by the table of reasons, and needs nothing else from here.
 reasons = declare_dependency(include_directories: lib_headers,
-  link_with: static_library('reasons', 'reason.c', include_directories: lib_headers))
+  link_with: static_library('reasons', 'reason.c', 'reason_info.c',
+    include_directories: lib_headers))
 
 sources = files(
   'gpu_claim.c',

@@ -3,7 +3,7 @@
 #include <string.h>
 
 static const char *const names[REASON_COUNT] = {
-#define REASON(id, name) [REASON_##id] = (name),
+#define REASON(id, name, ...) [REASON_##id] = (name),
 #include "api/reason_table.h"
 #undef REASON
 };

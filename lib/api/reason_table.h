@@ -1,98 +1,463 @@
-/* Every reason that Davit gives, one row each. reason.h and reason.c define REASON() and include
- * this file, so it has no include guard. */
+/* Every reason that Davit gives, one row each: its id in `enum reason`, the name that objects
+ * store, and the members of its `struct reason_info`.
+ *
+ * The tables in docs/troubleshooting.md are written from these rows, in this order. After a change,
+ * update them with: make sanitized && PYTHONPATH=test python3 -m support.reasons
+ *
+ * Whoever includes this file defines REASON() first, so it has no include guard. */
 
-REASON(RUNNING, "Running")
-REASON(GUEST_NOT_READY, "GuestNotReady")
-REASON(STOPPED, "Stopped")
-REASON(PAUSED, "Paused")
-REASON(STARTING, "Starting")
-REASON(STOPPING, "Stopping")
-REASON(REBOOTING, "Rebooting")
-REASON(REPLACING, "Replacing")
-REASON(PREPARING, "Preparing")
-REASON(BACK_OFF, "BackOff")
-REASON(INVALID_SPEC, "InvalidSpec")
-REASON(CLASS_NOT_FOUND, "ClassNotFound")
-REASON(CLASS_INVALID, "ClassInvalid")
-REASON(CLASS_CONFLICT, "ClassConflict")
-REASON(CLASS_DELETING, "ClassDeleting")
-REASON(COUNT_TOO_LARGE, "CountTooLarge")
-REASON(CLAIM_NOT_FOUND, "ClaimNotFound")
-REASON(CLAIM_DELETING, "ClaimDeleting")
-REASON(WAITING_FOR_CLAIM, "WaitingForClaim")
-REASON(CLAIM_IN_USE, "ClaimInUse")
-REASON(CLAIMS_ON_DIFFERENT_NODES, "ClaimsOnDifferentNodes")
-REASON(CLAIM_ON_WRONG_NODE, "ClaimOnWrongNode")
-REASON(VOLUME_NOT_FOUND, "VolumeNotFound")
-REASON(VOLUME_DELETING, "VolumeDeleting")
-REASON(VOLUME_UNSUITABLE, "VolumeUnsuitable")
-REASON(WAITING_FOR_DATA_VOLUME, "WaitingForDataVolume")
-REASON(VOLUME_IN_USE, "VolumeInUse")
-REASON(NETWORK_NOT_FOUND, "NetworkNotFound")
-REASON(NETWORK_UNSUITABLE, "NetworkUnsuitable")
-REASON(GPUS_DISABLED, "GPUsDisabled")
-REASON(EMULATION_DISABLED, "EmulationDisabled")
-REASON(POD_REFUSED, "PodRefused")
-REASON(POD_NAME_TAKEN, "PodNameTaken")
-REASON(WAITING_FOR_OLD_POD, "WaitingForOldPod")
-REASON(WAITING_FOR_GPU, "WaitingForGPU")
-REASON(UNSCHEDULABLE, "Unschedulable")
-REASON(SCHEDULING_GATED, "SchedulingGated")
-REASON(WAITING_FOR_SCHEDULER, "WaitingForScheduler")
-REASON(IMAGE_UNAVAILABLE, "ImageUnavailable")
-REASON(WAITING_FOR_NODE, "WaitingForNode")
-REASON(CONTAINER_STUCK, "ContainerStuck")
-REASON(NODE_NOT_READY, "NodeNotReady")
-REASON(GUEST_SHUTDOWN, "GuestShutdown")
-REASON(TERMINATED, "Terminated")
-REASON(POWERED_OFF, "PoweredOff")
-REASON(REPLACED, "Replaced")
-REASON(SHUTDOWN_TIMEOUT, "ShutdownTimeout")
-REASON(GUEST_PANICKED, "GuestPanicked")
-REASON(QEMU_FAILED, "QEMUFailed")
-REASON(LAUNCHER_KILLED, "LauncherKilled")
-REASON(LAUNCHER_FAILED, "LauncherFailed")
-REASON(OUT_OF_MEMORY, "OutOfMemory")
-REASON(STOPPED_BY_KUBELET, "StoppedByKubelet")
-REASON(EVICTED, "Evicted")
-REASON(POD_DELETED, "PodDeleted")
-REASON(POD_VANISHED, "PodVanished")
-REASON(POD_FAILED, "PodFailed")
-REASON(DEVICE_UNAVAILABLE, "DeviceUnavailable")
-REASON(IOMMU_GROUP_NOT_VIABLE, "IOMMUGroupNotViable")
-REASON(DEVICE_BUSY, "DeviceBusy")
-REASON(DISK_BUSY, "DiskBusy")
-REASON(DEVICE_FAILED, "DeviceFailed")
-REASON(MEMLOCK_TOO_LOW, "MemlockTooLow")
-REASON(TOO_FEW_ADDRESS_BITS, "TooFewAddressBits")
-REASON(KVM_UNAVAILABLE, "KVMUnavailable")
-REASON(CPUS_NOT_DEDICATED, "CPUsNotDedicated")
-REASON(DISK_UNUSABLE, "DiskUnusable")
-REASON(NETWORK_FAILED, "NetworkFailed")
-REASON(SETUP_FAILED, "SetupFailed")
-REASON(INVALID_PLAN, "InvalidPlan")
-REASON(SCHEDULING, "Scheduling")
-REASON(MOVING, "Moving")
-REASON(HOLDER_REFUSED, "HolderRefused")
-REASON(HOLDER_ENDED, "HolderEnded")
-REASON(GPUS_LOST, "GPUsLost")
-REASON(NODE_GONE, "NodeGone")
-REASON(RELEASED, "Released")
-REASON(RELEASE_SCHEDULED, "ReleaseScheduled")
-REASON(GPUS_MISSING, "GPUsMissing")
-REASON(CANNOT_MOVE, "CannotMove")
-REASON(DELETION_WAITS, "DeletionWaits")
-REASON(NO_GPUS, "NoGPUs")
-REASON(WEBHOOK_MISSING, "WebhookMissing")
-REASON(POLICY_MISSING, "PolicyMissing")
-REASON(NOT_REGISTERED, "NotRegistered")
-REASON(UP_TO_DATE, "UpToDate")
-REASON(SPEC_CHANGED, "SpecChanged")
-REASON(RECOVERED, "Recovered")
-REASON(DISK_FULL, "DiskFull")
-REASON(NOT_SEEN, "NotSeen")
-REASON(BOUND, "Bound")
-REASON(READY, "Ready")
-REASON(ENFORCED, "Enforced")
-REASON(ATTACHED, "Attached")
-REASON(POWER_ACTION_IGNORED, "PowerActionIgnored")
+/* The state of a VM */
+
+REASON(RUNNING, "Running", .places = IN_VM_READY,
+       .meaning = "The guest has started, and passes its readiness probe if it has one.")
+
+REASON(GUEST_NOT_READY, "GuestNotReady", .places = IN_VM_READY,
+       .meaning = "The guest has started, but its readiness probe is failing.",
+       .remedy = "Look at the guest with `kubectl davit console`, or correct its readinessProbe.")
+
+REASON(STOPPED, "Stopped", .places = IN_VM_READY | IN_LAST_RUN,
+       .meaning = "The VM was stopped on request, or its run policy does not start it.",
+       .remedy = "Start it with `kubectl davit start`.")
+
+REASON(PAUSED, "Paused", .places = IN_VM_READY,
+       .meaning = "The guest was paused on request. It keeps its memory and devices.",
+       .remedy = "Resume it with `kubectl davit resume`.")
+
+REASON(STARTING, "Starting", .places = IN_VM_READY,
+       .meaning = "The VM's pod is being created or started.",
+       .remedy = "Wait; this passes by itself.")
+
+REASON(STOPPING, "Stopping", .places = IN_VM_READY,
+       .meaning = "The guest is being shut down, or has ended and its pod is finishing.",
+       .remedy = "Wait; this passes by itself.")
+
+REASON(REBOOTING, "Rebooting", .places = IN_VM_READY,
+       .meaning = "The guest is being shut down, and will then start in a new pod.",
+       .remedy = "Wait; this passes by itself.")
+
+REASON(REPLACING, "Replacing", .places = IN_VM_READY,
+       .meaning = "The VM's pod went out of date before the guest started, so Davit is replacing "
+                  "the pod.",
+       .remedy = "Wait; this passes by itself.")
+
+REASON(PREPARING, "Preparing", .places = IN_VM_READY,
+       .meaning = "The start is slow because the launcher is filling a disk, waiting for a disk, "
+                  "or pinning memory.",
+       .remedy = "Wait; `kubectl davit start` shows the progress.")
+
+REASON(BACK_OFF, "BackOff", .places = IN_VM_READY,
+       .meaning = "The last run ended, and Davit waits for a while before it starts the next.",
+       .advice = "Look up [why the run ended](#why-a-run-ended), and correct that. `kubectl davit "
+                 "start`, or an edit of the VM, ends the wait.")
+
+/* What keeps a VM's pod from being created */
+
+REASON(INVALID_SPEC, "InvalidSpec", .places = IN_VM_READY | IN_CLAIM_BOUND,
+       .meaning = "The spec is invalid. It was stored without the webhooks' check, or a rule has "
+                  "changed since.",
+       .remedy = "Correct the fields that are named. `kubectl davit render` checks a file.")
+
+REASON(CLASS_NOT_FOUND, "ClassNotFound", .places = IN_VM_READY | IN_CLAIM_BOUND,
+       .meaning = "The GPUClass that is named does not exist.",
+       .remedy = "Order what `kubectl get gpuclasses` offers, or ask an admin to correct the "
+                 "class.")
+
+REASON(CLASS_INVALID, "ClassInvalid", .places = IN_VM_READY | IN_CLAIM_BOUND | IN_CLASS_READY,
+       .meaning = "The GPUClass has an invalid spec.",
+       .remedy = "Order what `kubectl get gpuclasses` offers, or ask an admin to correct the "
+                 "class.")
+
+REASON(CLASS_CONFLICT, "ClassConflict", .places = IN_VM_READY | IN_CLAIM_BOUND | IN_CLASS_READY,
+       .meaning = "Another GPUClass already manages the same `resourceName`.",
+       .remedy = "Order what `kubectl get gpuclasses` offers, or ask an admin to correct the "
+                 "class.")
+
+REASON(CLASS_DELETING, "ClassDeleting", .places = IN_VM_READY | IN_CLAIM_BOUND | IN_CLASS_READY,
+       .meaning = "The GPUClass is being deleted.",
+       .remedy = "Order what `kubectl get gpuclasses` offers, or ask an admin to correct the "
+                 "class.")
+
+REASON(COUNT_TOO_LARGE, "CountTooLarge", .places = IN_VM_READY | IN_CLAIM_BOUND,
+       .meaning = "More GPUs were ordered than the class's `maxCount` allows.",
+       .remedy = "Order what `kubectl get gpuclasses` offers, or ask an admin to correct the "
+                 "class.")
+
+REASON(CLAIM_NOT_FOUND, "ClaimNotFound", .places = IN_VM_READY,
+       .meaning = "A GPUClaim that the VM names does not exist in its namespace.",
+       .remedy = "Create the GPUClaim, or name another.")
+
+REASON(CLAIM_DELETING, "ClaimDeleting", .places = IN_VM_READY,
+       .meaning = "A GPUClaim that the VM names is being deleted.",
+       .remedy = "Create the GPUClaim, or name another.")
+
+REASON(WAITING_FOR_CLAIM, "WaitingForClaim", .places = IN_VM_READY,
+       .meaning = "A GPUClaim that the VM names holds no GPUs yet.",
+       .advice = "See what the claim waits for with `kubectl describe gpuclaim`, and look that "
+                 "reason up under [Claims](#claims).")
+
+REASON(CLAIM_IN_USE, "ClaimInUse", .places = IN_VM_READY,
+       .meaning = "A GPUClaim that the VM names is attached to another VM.",
+       .remedy = "Stop the VM that has the claim, or name another claim.")
+
+REASON(CLAIMS_ON_DIFFERENT_NODES, "ClaimsOnDifferentNodes", .places = IN_VM_READY,
+       .meaning = "The VM's claims hold GPUs on different nodes, so they [have to "
+                  "move](holds.md#claims-follow-the-vm) to one node.",
+       .remedy = "Free GPUs on a node that suits the VM, loosen its placement, or have the budget "
+                 "raised.")
+
+REASON(CLAIM_ON_WRONG_NODE, "ClaimOnWrongNode", .places = IN_VM_READY,
+       .meaning = "The VM's claims hold GPUs on a node where the VM cannot run, so they [have to "
+                  "move](holds.md#claims-follow-the-vm).",
+       .remedy = "Free GPUs on a node that suits the VM, loosen its placement, or have the budget "
+                 "raised.")
+
+REASON(VOLUME_NOT_FOUND, "VolumeNotFound", .places = IN_VM_READY,
+       .meaning = "A PersistentVolumeClaim or DataVolume that the VM names does not exist.",
+       .remedy = "Create the volume, or name another.")
+
+REASON(VOLUME_DELETING, "VolumeDeleting", .places = IN_VM_READY,
+       .meaning = "A PersistentVolumeClaim that the VM names is being deleted.",
+       .remedy = "Create the volume, or name another.")
+
+REASON(VOLUME_UNSUITABLE, "VolumeUnsuitable", .places = IN_VM_READY,
+       .meaning = "The VM uses a PersistentVolumeClaim as a file system, but its `volumeMode` is "
+                  "`Block`.",
+       .remedy = "Create the volume, or name another.")
+
+REASON(WAITING_FOR_DATA_VOLUME, "WaitingForDataVolume", .places = IN_VM_READY,
+       .meaning = "The import into one of the VM's DataVolumes has not finished.",
+       .remedy = "Wait; `kubectl describe datavolume` shows the import.")
+
+REASON(VOLUME_IN_USE, "VolumeInUse", .places = IN_VM_READY,
+       .meaning = "Another VM has the same PersistentVolumeClaim as a disk, and one of the two "
+                  "would write to it.",
+       .remedy = "Stop the other VM, or make the disk readOnly in both.")
+
+REASON(NETWORK_NOT_FOUND, "NetworkNotFound", .places = IN_VM_READY,
+       .meaning = "A NetworkAttachmentDefinition that the VM names does not exist.",
+       .remedy = "Create or correct the NetworkAttachmentDefinition.")
+
+REASON(NETWORK_UNSUITABLE, "NetworkUnsuitable", .places = IN_VM_READY,
+       .meaning = "A NetworkAttachmentDefinition asks for a resource that the VM may not have, or "
+                  "names no resource for an SR-IOV interface.",
+       .remedy = "Create or correct the NetworkAttachmentDefinition.")
+
+REASON(GPUS_DISABLED, "GPUsDisabled",
+       .places = IN_VM_READY | IN_CLAIM_BOUND | IN_CLASS_READY | IN_CLASS_ENFORCED,
+       .meaning = "GPU classes and claims are turned off in the controller.",
+       .remedy = "Ask an admin to change the controller's settings.",
+       .advice = "The chart's value is `gpu.enabled`.")
+
+REASON(EMULATION_DISABLED, "EmulationDisabled", .places = IN_VM_READY,
+       .meaning = "The VM orders an emulated GPU, but the controller runs without `--emulation`.",
+       .remedy = "Ask an admin to change the controller's settings.",
+       .advice = "The chart's value is `emulation`.")
+
+REASON(POD_REFUSED, "PodRefused", .places = IN_VM_READY,
+       .meaning = "A quota, Pod Security or a webhook refused the VM's pod.",
+       .remedy = "Ask an admin to raise the quota or to allow the pod; it is tried again by "
+                 "itself.",
+       .advice = "See [Pod Security](security.md#pod-security).")
+
+REASON(POD_NAME_TAKEN, "PodNameTaken", .places = IN_VM_READY,
+       .meaning = "A pod that does not belong to this VM has the name that the VM's pod needs.",
+       .remedy = "Delete the pod that is in the way, or remove its finalizers.",
+       .advice = "If that pod is shutting down, wait for it to end.")
+
+REASON(WAITING_FOR_OLD_POD, "WaitingForOldPod", .places = IN_VM_READY,
+       .meaning = "The last run's pod is being deleted, but finalizers keep it.",
+       .remedy = "Delete the pod that is in the way, or remove its finalizers.",
+       .advice = "You can also wait for the finalizers' owners to finish.")
+
+/* What a pod waits for */
+
+REASON(WAITING_FOR_GPU, "WaitingForGPU", .places = IN_VM_READY | IN_CLAIM_BOUND,
+       .meaning = "No suitable node has enough free GPUs of the class.",
+       .remedy = "Wait for GPUs to free up, or order fewer. `kubectl davit gpus` shows who has "
+                 "them.")
+
+REASON(UNSCHEDULABLE, "Unschedulable", .places = IN_VM_READY | IN_CLAIM_BOUND,
+       .meaning = "No node suits the pod.",
+       .remedy = "Ask for less, loosen the placement, or have an admin bring a node that suits.",
+       .advice = "If `davit.dev/kvm`, `tun` or `vhost-net` is short, [load that "
+                 "module](gpu-nodes.md).")
+
+REASON(SCHEDULING_GATED, "SchedulingGated", .places = IN_VM_READY | IN_CLAIM_BOUND,
+       .meaning = "The pod has a scheduling gate that is not Davit's.",
+       .remedy = "Check spec.schedulerName, and whatever owns the pod's gates.")
+
+REASON(WAITING_FOR_SCHEDULER, "WaitingForScheduler", .places = IN_VM_READY,
+       .meaning = "No scheduler has looked at the VM's pod.",
+       .remedy = "Check spec.schedulerName, and whatever owns the pod's gates.")
+
+REASON(IMAGE_UNAVAILABLE, "ImageUnavailable", .places = IN_VM_READY | IN_CLAIM_BOUND,
+       .meaning = "The node cannot pull one of the pod's images.",
+       .remedy = "Correct the image's name, or give the default service account a pull secret.")
+
+REASON(WAITING_FOR_NODE, "WaitingForNode", .places = IN_VM_READY | IN_CLAIM_BOUND,
+       .meaning = "For a VM, the node is still pulling images or setting up the pod. For a claim, "
+                  "only one node will do, because its guest still runs there or its class has "
+                  "`onCordon: Stay`.",
+       .remedy = "Have an admin look at the node; `kubectl describe pod` shows its complaints.",
+       .advice = "For a claim, uncordon that node, or stop the guest that is still on it.")
+
+REASON(CONTAINER_STUCK, "ContainerStuck", .places = IN_VM_READY | IN_CLAIM_BOUND,
+       .meaning = "The node cannot start one of the pod's containers.",
+       .remedy = "Have an admin look at the node; `kubectl describe pod` shows its complaints.")
+
+REASON(NODE_NOT_READY, "NodeNotReady", .places = IN_VM_READY,
+       .meaning = "The VM's node is not ready. The guest may still be running there, so Davit "
+                  "starts no second one.",
+       .remedy = "Have an admin look at the node; `kubectl describe pod` shows its complaints.",
+       .advice = "Bring the node back. If it is certainly off, taint it "
+                 "`node.kubernetes.io/out-of-service`.")
+
+/* Why a run ended */
+
+REASON(GUEST_SHUTDOWN, "GuestShutdown", .places = IN_LAST_RUN,
+       .meaning = "The guest powered itself off.", .remedy = "Start it with `kubectl davit start`.")
+
+REASON(TERMINATED, "Terminated", .places = IN_LAST_RUN,
+       .meaning = "The VM was stopped on request, and the guest shut down or had not started yet.",
+       .remedy = "Start it with `kubectl davit start`.")
+
+REASON(POWERED_OFF, "PoweredOff", .places = IN_LAST_RUN,
+       .meaning = "The guest's power was cut on request.",
+       .remedy = "Start it with `kubectl davit start`.")
+
+REASON(REPLACED, "Replaced", .places = IN_LAST_RUN,
+       .meaning = "The pod went out of date before the guest started, so Davit replaced it.")
+
+REASON(SHUTDOWN_TIMEOUT, "ShutdownTimeout", .places = IN_LAST_RUN,
+       .meaning = "The guest ignored the power button for its whole grace period, so its power was "
+                  "cut.",
+       .remedy = "Start it again, and follow its console with `kubectl logs -f`.",
+       .advice = "Run acpid or systemd in the guest, or raise `terminationGracePeriodSeconds`.")
+
+REASON(GUEST_PANICKED, "GuestPanicked", .places = IN_LAST_RUN,
+       .meaning = "The guest's kernel panicked.",
+       .remedy = "Start it again, and follow its console with `kubectl logs -f`.")
+
+REASON(QEMU_FAILED, "QEMUFailed", .places = IN_LAST_RUN,
+       .meaning = "QEMU could not start, exited with an error, or was killed.",
+       .remedy = "Start it again, and follow its console with `kubectl logs -f`.")
+
+REASON(LAUNCHER_KILLED, "LauncherKilled", .places = IN_LAST_RUN,
+       .meaning = "The launcher was killed before it could report an outcome.",
+       .remedy = "Start it again, and follow its console with `kubectl logs -f`.")
+
+REASON(LAUNCHER_FAILED, "LauncherFailed", .places = IN_LAST_RUN,
+       .meaning = "The launcher's container ended without a termination message that Davit can "
+                  "read.",
+       .remedy = "Start it again, and follow its console with `kubectl logs -f`.")
+
+REASON(OUT_OF_MEMORY, "OutOfMemory", .places = IN_LAST_RUN,
+       .meaning = "The pod exceeded its memory limit.",
+       .remedy = "Raise spec.resources.limits.memory, or the class's memoryOverhead.")
+
+REASON(STOPPED_BY_KUBELET, "StoppedByKubelet", .places = IN_LAST_RUN,
+       .meaning = "The kubelet stopped the guest, because the liveness probe failed or the node "
+                  "shut down.",
+       .remedy = "Start it again, and follow its console with `kubectl logs -f`.",
+       .advice = "If the probe failed, correct the probe or the guest.")
+
+REASON(EVICTED, "Evicted", .places = IN_LAST_RUN, .meaning = "The pod was evicted or preempted.",
+       .remedy = "Start it again. Under the run policy Always or RerunOnFailure that happens by "
+                 "itself.")
+
+REASON(POD_DELETED, "PodDeleted", .places = IN_LAST_RUN,
+       .meaning = "Something other than Davit deleted the pod.",
+       .remedy = "Start it again. Under the run policy Always or RerunOnFailure that happens by "
+                 "itself.")
+
+REASON(POD_VANISHED, "PodVanished", .places = IN_LAST_RUN,
+       .meaning = "The pod disappeared, and left no record of how it ended.",
+       .remedy = "Start it again. Under the run policy Always or RerunOnFailure that happens by "
+                 "itself.")
+
+REASON(POD_FAILED, "PodFailed", .places = IN_LAST_RUN,
+       .meaning = "Kubernetes failed the pod, for example because the kubelet rejected it.",
+       .remedy = "Start it again. Under the run policy Always or RerunOnFailure that happens by "
+                 "itself.")
+
+REASON(DEVICE_UNAVAILABLE, "DeviceUnavailable", .places = IN_LAST_RUN | IN_VM_DEVICE_FAILING,
+       .meaning = "The device plugin gave no address that the launcher can use.",
+       .remedy = "Have an admin run `davit-node probe` on the node, and correct what it names.",
+       .advice = "Use a device plugin that is made for VMs, and bind the card to `vfio-pci`.")
+
+REASON(IOMMU_GROUP_NOT_VIABLE, "IOMMUGroupNotViable", .places = IN_LAST_RUN | IN_VM_DEVICE_FAILING,
+       .meaning = "Another PCI function in the card's IOMMU group is bound to a host driver.",
+       .remedy = "Have an admin run `davit-node probe` on the node, and correct what it names.",
+       .advice = "Bind the function that the message names to `vfio-pci`.")
+
+REASON(DEVICE_BUSY, "DeviceBusy", .places = IN_LAST_RUN | IN_VM_DEVICE_FAILING,
+       .meaning = "Another process still has the device open.",
+       .remedy = "Have an admin run `davit-node probe` on the node, and correct what it names.",
+       .advice = "End the process that has the device. Never delete a VM's pod by force.")
+
+REASON(DEVICE_FAILED, "DeviceFailed", .places = IN_LAST_RUN | IN_VM_DEVICE_FAILING,
+       .meaning = "QEMU could not set the device up.",
+       .remedy = "Have an admin run `davit-node probe` on the node, and correct what it names.",
+       .advice = "Read the node's kernel log too.")
+
+REASON(
+    DISK_BUSY, "DiskBusy", .places = IN_LAST_RUN,
+    .meaning = "Another process still has the disk open.",
+    .remedy = "Stop the other VM, or make the disk readOnly in both.",
+    .advice = "If no VM has the disk, end the process that does. Never delete a VM's pod by force.")
+
+REASON(MEMLOCK_TOO_LOW, "MemlockTooLow", .places = IN_LAST_RUN,
+       .meaning = "The pod cannot lock the guest's memory, because it lacks `IPC_LOCK` or does not "
+                  "run as root.",
+       .remedy = "Have an admin correct the node as the message says.",
+       .advice = "Stop the policy or webhook that changes the pod.")
+
+REASON(TOO_FEW_ADDRESS_BITS, "TooFewAddressBits", .places = IN_LAST_RUN,
+       .meaning = "The guest's RAM and its devices' BARs do not fit into the CPU's address space.",
+       .remedy = "Have an admin correct the node as the message says.",
+       .advice = "Give the VM fewer GPUs, or turn off resizable BARs.")
+
+REASON(KVM_UNAVAILABLE, "KVMUnavailable", .places = IN_LAST_RUN,
+       .meaning = "The launcher cannot open `/dev/kvm`.",
+       .remedy = "Have an admin run `davit-node probe` on the node, and correct what it names.",
+       .advice = "Turn on virtualisation on the node, or set the chart's `emulation=true`.")
+
+REASON(CPUS_NOT_DEDICATED, "CPUsNotDedicated", .places = IN_LAST_RUN,
+       .meaning = "The VM asks for dedicated CPUs, but its pod has no CPUs of its own.",
+       .remedy = "Have an admin correct the node as the message says.",
+       .advice = "Set the kubelet's `cpuManagerPolicy: static`.")
+
+REASON(DISK_UNUSABLE, "DiskUnusable", .places = IN_LAST_RUN,
+       .meaning = "The launcher could not set up a disk or another volume.",
+       .remedy = "Correct the volume as the message says, and start the VM again.")
+
+REASON(NETWORK_FAILED, "NetworkFailed", .places = IN_LAST_RUN,
+       .meaning = "The launcher could not set up the guest's network.",
+       .remedy = "Have an admin correct the node as the message says.")
+
+REASON(SETUP_FAILED, "SetupFailed", .places = IN_LAST_RUN,
+       .meaning = "An init container of the pod failed.",
+       .remedy = "Correct the volume as the message says, and start the VM again.")
+
+REASON(INVALID_PLAN, "InvalidPlan", .places = IN_LAST_RUN,
+       .meaning = "The launcher cannot read the plan that the controller wrote for it.",
+       .remedy = "Correct the fields that are named. `kubectl davit render` checks a file.",
+       .advice = "If the spec is right, use the launcher image of the controller's release.")
+
+/* A VM's other conditions */
+
+REASON(UP_TO_DATE, "UpToDate", .places = IN_VM_RESTART_REQUIRED,
+       .meaning = "No edit of the spec is waiting for a restart.")
+
+REASON(SPEC_CHANGED, "SpecChanged", .places = IN_VM_RESTART_REQUIRED,
+       .meaning = "The VM's spec was edited after its pod was created.",
+       .remedy = "Its spec has changed; `kubectl davit restart` applies that.")
+
+REASON(RECOVERED, "Recovered", .places = IN_VM_DEVICE_FAILING,
+       .meaning = "The guest has started since, or its last run ended for another cause or on "
+                  "another node.")
+
+/* Claims */
+
+REASON(BOUND, "Bound", .places = IN_CLAIM_BOUND, .meaning = "The claim holds its GPUs.")
+
+REASON(SCHEDULING, "Scheduling", .places = IN_CLAIM_BOUND,
+       .meaning = "The scheduler is looking for a node for the claim's holder pod.",
+       .remedy = "Wait; this passes by itself.")
+
+REASON(MOVING, "Moving", .places = IN_CLAIM_BOUND,
+       .meaning = "The claim holds its GPUs, and is moving to a node where its VM can run.",
+       .remedy = "Wait; this passes by itself.")
+
+REASON(HOLDER_REFUSED, "HolderRefused", .places = IN_CLAIM_BOUND,
+       .meaning = "A quota or a policy refused the claim's holder pod.",
+       .remedy = "Ask an admin to raise the quota or to allow the pod; it is tried again by "
+                 "itself.",
+       .advice = "See [Budgets](holds-admin.md#budgets).")
+
+REASON(HOLDER_ENDED, "HolderEnded", .places = IN_CLAIM_BOUND,
+       .meaning = "The claim's holder pod has ended or was deleted. The claim binds again by "
+                  "itself.",
+       .remedy = "Wait; this passes by itself.")
+
+REASON(GPUS_LOST, "GPUsLost", .places = IN_CLAIM_BOUND,
+       .meaning = "The hold ended because its node has too few GPUs. The claim binds again by "
+                  "itself.",
+       .remedy = "Wait; this passes by itself.")
+
+REASON(NODE_GONE, "NodeGone", .places = IN_CLAIM_BOUND,
+       .meaning = "The hold ended because its node was deleted. The claim binds again by itself.",
+       .remedy = "Wait; this passes by itself.")
+
+REASON(RELEASED, "Released", .places = IN_CLAIM_BOUND,
+       .meaning = "The claim gave up its GPUs because no VM used them for too long.",
+       .remedy = "Wait; this passes by itself.",
+       .advice = "That takes a VM that names the claim: the claim queues again only when such a VM "
+                 "starts.")
+
+REASON(RELEASE_SCHEDULED, "ReleaseScheduled", .places = IN_CLAIM_BOUND,
+       .meaning = "The claim holds its GPUs, but will give them up at `releaseAt` unless a VM uses "
+                  "them.",
+       .advice = "To keep the GPUs, start a VM that names the claim.")
+
+REASON(GPUS_MISSING, "GPUsMissing", .places = IN_CLAIM_BOUND,
+       .meaning = "The claim's node has been gone, or has offered too few GPUs, since "
+                  "`shortSince`. The hold ends if that lasts.",
+       .remedy = "Ask for less, loosen the placement, or have an admin bring a node that suits.",
+       .advice = "Look at the device plugin on that node.")
+
+REASON(CANNOT_MOVE, "CannotMove", .places = IN_CLAIM_BOUND,
+       .meaning = "The claim holds its GPUs on a node where its VM cannot run, and cannot get them "
+                  "on another.",
+       .remedy = "Free GPUs on a node that suits the VM, loosen its placement, or have the budget "
+                 "raised.")
+
+REASON(DELETION_WAITS, "DeletionWaits", .places = IN_CLAIM_BOUND | IN_CLASS_READY,
+       .meaning = "The object is being deleted, but a guest still uses the claim, or a claim still "
+                  "holds GPUs of the class.",
+       .advice = "For a claim, stop the VM that uses it. For a class, delete its claims.")
+
+/* Classes */
+
+REASON(READY, "Ready", .places = IN_CLASS_READY,
+       .meaning = "VMs and claims can order GPUs of the class.")
+
+REASON(NO_GPUS, "NoGPUs", .places = IN_CLASS_READY,
+       .meaning = "No node offers the class's resource.",
+       .advice = "Check the class's `resourceName`. If the name is right, [prepare a "
+                 "node](gpu-nodes.md).")
+
+REASON(ENFORCED, "Enforced", .places = IN_CLASS_ENFORCED,
+       .meaning = "Other pods cannot take the class's held GPUs.")
+
+REASON(WEBHOOK_MISSING, "WebhookMissing", .places = IN_CLASS_ENFORCED,
+       .meaning = "The webhook that adds slots to other pods is not installed.",
+       .advice = "Apply the chart again.")
+
+REASON(POLICY_MISSING, "PolicyMissing", .places = IN_CLASS_ENFORCED,
+       .meaning = "One of Davit's admission policies, or its binding, is not installed.",
+       .advice = "Apply the chart again.")
+
+REASON(NOT_REGISTERED, "NotRegistered", .places = IN_CLASS_ENFORCED,
+       .meaning = "The webhook or the admission policy does not list the class yet.",
+       .advice = "Wait for the controller to add it. If the reason stays, stop the tool that "
+                 "[resets the list](holds-admin.md#other-peoples-pods).")
+
+/* Reasons that no condition has */
+
+REASON(ATTACHED, "Attached", .places = IN_EVENT_ONLY,
+       .meaning = "A VM has started to use the claim.")
+
+REASON(POWER_ACTION_IGNORED, "PowerActionIgnored", .places = IN_EVENT_ONLY,
+       .meaning = "The VM's `powerAction` does not apply in its present state, so Davit cleared "
+                  "the action and did nothing.",
+       .advice = "Read the Event's message for the cause.")
+
+REASON(DISK_FULL, "DiskFull", .places = IN_WHY_ONLY,
+       .meaning = "The guest is frozen because its volume or its node has run out of space. The VM "
+                  "still says `Running`, and the pod's log reports the full disk.",
+       .remedy = "Enlarge the volume, or free space on it or its node. The guest then goes on.")
+
+REASON(NOT_SEEN, "NotSeen", .places = IN_WHY_ONLY,
+       .meaning = "The VM has no status, because no controller has reconciled it yet.",
+       .remedy = "Check that the controller is running: `kubectl get pods -n davit-system`.")

@@ -20,7 +20,6 @@ sources = files(
   'render/offline_cluster.c',
   'render/render.c',
   'render/schema.c',
-  'why/cures.c',
   'why/why.c',
 )
 uses = [controller, device]

@@ -1,5 +1,6 @@
 #include "cli/common/guest_access.h"
 
+#include "api/vm_status.h"
 #include "base/text.h"
 #include "plan/layout.h"
 #include "pod/vm_pod.h"
@@ -14,7 +15,7 @@ int guest_check_running(const struct vm_handle *vm, struct error *err)
     if (jget(vm->json, "status.startedAt"))
         return 0;
     return error_set(err, -ENOTCONN, "%s is not running. %s", vm->name,
-                     condition_text(vm->json, "Ready", "message"));
+                     condition_text(vm->json, VM_CONDITION_READY, "message"));
 }
 
 void guest_command(const struct vm_handle *vm, const char *target, struct string_list *command)

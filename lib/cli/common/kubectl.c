@@ -167,6 +167,11 @@ const char *condition_text(json_object *object, const char *type, const char *me
     return text_or(jget_str(jfind(jget(object, "status.conditions"), "type", type), member), "");
 }
 
+enum reason condition_reason(json_object *object, const char *type)
+{
+    return reason_from_name(condition_text(object, type, "reason"));
+}
+
 void print_object(json_object *object, enum output_format format)
 {
     int style = JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE;

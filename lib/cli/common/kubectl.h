@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "api/reason.h"
 #include "base/buffer.h"
 #include "base/json.h"
 #include "cli/common/arguments.h"
@@ -49,6 +50,9 @@ void vm_handle_cleanup(struct vm_handle *vm);
 
 /* A member of an object's condition of that type, borrowed; "" if there is none. */
 const char *condition_text(json_object *object, const char *type, const char *member);
+
+/* REASON_NONE if the object has no such condition, or this release does not know its reason. */
+enum reason condition_reason(json_object *object, const char *type);
 
 /* Prints JSON, or else YAML. */
 void print_object(json_object *object, enum output_format format);

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "api/vm_status.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -37,9 +38,9 @@ static void watch_cleanup(struct watch *watch)
 
 static char *describe_state(const struct vm_handle *vm)
 {
-    const char *reason = condition_text(vm->json, "Ready", "reason");
-    bool is_preparing =
-        text_has_word("Starting Preparing", reason) && jget(vm->json, "status.vmPodName");
+    enum reason reason = condition_reason(vm->json, VM_CONDITION_READY);
+    bool is_preparing = (reason == REASON_STARTING || reason == REASON_PREPARING) &&
+                        jget(vm->json, "status.vmPodName");
     char *progress = is_preparing ? launcher_last_message(vm, "progress") : NULL;
 
     if (progress)
@@ -47,7 +48,8 @@ static char *describe_state(const struct vm_handle *vm)
     if (jget_int(vm->json, "status.observedGeneration") == 0)
         return xstrdup("Waiting for the controller to see it.");
 
-    char *state = xasprintf("%s. %s", reason, condition_text(vm->json, "Ready", "message"));
+    char *state = xasprintf("%s. %s", condition_text(vm->json, VM_CONDITION_READY, "reason"),
+                            condition_text(vm->json, VM_CONDITION_READY, "message"));
     text_make_printable(state);
     return state;
 }
@@ -92,7 +94,7 @@ static int await_status(struct watch *watch, struct error *err)
     if (progress == POWER_DONE)
         return 0;
     return error_set(err, -EIO, "%s did not %s. %s", watch->vm.name, verb_names[watch->verb][0],
-                     condition_text(watch->vm.json, "Ready", "message"));
+                     condition_text(watch->vm.json, VM_CONDITION_READY, "message"));
 }
 
 /* The status only says that the launcher has been asked. */

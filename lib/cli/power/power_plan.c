@@ -1,5 +1,6 @@
 #include "cli/power/power_plan.h"
 
+#include "api/vm_status.h"
 #include "base/text.h"
 #include "cli/common/kubectl.h"
 
@@ -8,15 +9,15 @@ static bool has_policy(json_object *vm, const char *policy)
     return text_equal(jget_str(vm, "spec.runPolicy"), policy);
 }
 
-static bool has_reason(json_object *vm, const char *reason)
+static bool has_reason(json_object *vm, enum reason reason)
 {
-    return text_equal(condition_text(vm, "Ready", "reason"), reason);
+    return condition_reason(vm, VM_CONDITION_READY) == reason;
 }
 
 static bool is_running(json_object *vm)
 {
     return jget(vm, "status.startedAt") && !jget(vm, "status.stopReason") &&
-           !has_reason(vm, "Stopping");
+           !has_reason(vm, REASON_STOPPING);
 }
 
 static bool same_text(json_object *a, json_object *b, const char *path)
@@ -93,10 +94,10 @@ static enum power_progress progress_of_start(enum power_verb verb, json_object *
 
     if (jget(now, "status.startedAt") && !text_equal(jget_str(now, "status.vmPodUID"), outgoing))
         return POWER_DONE;
-    if (has_reason(now, "InvalidSpec") || has_policy(now, "Halted"))
+    if (has_reason(now, REASON_INVALID_SPEC) || has_policy(now, "Halted"))
         return POWER_FAILED;
     if (!same_text(before, now, "status.lastRun.podUID") && !text_equal(ended, outgoing) &&
-        !text_equal(jget_str(now, "status.lastRun.reason"), "Replaced"))
+        reason_from_name(jget_str(now, "status.lastRun.reason")) != REASON_REPLACED)
         return jget_bool(now, "status.lastRun.booted") ? POWER_DONE : POWER_FAILED;
     return POWER_UNDER_WAY;
 }

@@ -1,9 +1,16 @@
+/* `kubectl davit why`. The answer is a chain of links, one for each party that has a say: the VM,
+ * its claims, its pod, the scheduler, the kubelet and the launcher. One link is the cause. */
+#include "api/gpu_claim.h"
 #include "api/group.h"
+#include "api/reason_info.h"
+#include "api/vm_status.h"
 #include "base/names.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/common/guest_access.h"
-#include "cli/why/cures.h"
+
+/* Warnings from Kubernetes that do not keep a scheduled pod from starting. */
+#define IRRELEVANT_POD_EVENTS "Unhealthy FailedScheduling MissingClusterDNS"
 
 struct inquiry {
     struct vm_handle vm;
@@ -33,12 +40,15 @@ static json_object *add_link(struct inquiry *inquiry, const char *kind, const ch
     return link;
 }
 
-static bool is_cause(const struct inquiry *inquiry, const char *reasons)
+/* A link keeps its reason as text, since Kubernetes and later releases have reasons of their own.
+ */
+static enum reason reason_of(json_object *link)
 {
-    return text_has_word(reasons, jget_str(inquiry->cause, "reason"));
+    return reason_from_name(jget_str(link, "reason"));
 }
 
-/* What cannot be read is a link too. The caller owns the result. */
+/* The caller owns the result. For an object that cannot be read, adds a link that says so and
+ * returns NULL. */
 static json_object *fetch(struct inquiry *inquiry, const char *resource, const char *kind,
                           const char *name)
 {
@@ -61,15 +71,17 @@ static void follow_claim(struct inquiry *inquiry, const char *name)
         return;
 
     json_object *link =
-        add_link(inquiry, "gpuclaim", name, condition_text(claim, "Bound", "reason"),
-                 condition_text(claim, "Bound", "message"));
-    bool holds = text_equal(condition_text(claim, "Bound", "status"), "True");
-    if (holds ? text_has_word("Moving CannotMove", jget_str(link, "reason"))
-              : is_cause(inquiry, "WaitingForClaim"))
+        add_link(inquiry, "gpuclaim", name, condition_text(claim, CLAIM_CONDITION_BOUND, "reason"),
+                 condition_text(claim, CLAIM_CONDITION_BOUND, "message"));
+    bool holds = text_equal(condition_text(claim, CLAIM_CONDITION_BOUND, "status"), "True");
+    bool must_move = reason_of(link) == REASON_MOVING || reason_of(link) == REASON_CANNOT_MOVE;
+    bool vm_waits = reason_of(inquiry->cause) == REASON_WAITING_FOR_CLAIM;
+    if (holds ? must_move : vm_waits)
         inquiry->cause = link;
 }
 
-/* What keeps a kubelet from starting a pod, such as a volume, shows only in Events. */
+/* A kubelet says only in Events why it cannot start a pod, for example that a volume does not
+ * mount. */
 static void follow_kubelet(struct inquiry *inquiry, json_object *pod)
 {
     const char *selector =
@@ -81,28 +93,28 @@ static void follow_kubelet(struct inquiry *inquiry, json_object *pod)
 
     kubectl_json(inquiry->vm.arguments, WORDS("get", "events", selector), &events, &ignored);
     JSON_FOREACH(event, jget(events, "items")) {
-        if (!text_has_word("Unhealthy FailedScheduling MissingClusterDNS",
-                           jget_str(event, "reason")))
+        if (!text_has_word(IRRELEVANT_POD_EVENTS, jget_str(event, "reason")))
             latest = event;
     }
     if (latest)
         add_link(inquiry, "kubelet", NULL, jget_str(latest, "reason"), jget_str(latest, "message"));
 }
 
-/* A launcher has no way to put this into the VM's status. */
+/* Asks the launcher whether a disk is full, which it has no way to put into the VM's status. */
 static void follow_guest(struct inquiry *inquiry)
 {
     CLEANUP(buffer) struct buffer output = {0};
+    enum reason reason = reason_of(inquiry->cause);
     struct error ignored;
 
-    if (!is_cause(inquiry, "Running GuestNotReady"))
+    if (reason != REASON_RUNNING && reason != REASON_GUEST_NOT_READY)
         return;
     guest_read(&inquiry->vm, "state", &output, &ignored);
 
     CLEANUP(json) json_object *state = json_from_text(buffer_text(&output));
     if (jget_bool(state, "diskFull"))
         inquiry->cause =
-            add_link(inquiry, "launcher", NULL, "DiskFull",
+            add_link(inquiry, "launcher", NULL, reason_name(REASON_DISK_FULL),
                      "The guest is frozen, because there is no room for what it writes.");
 }
 
@@ -132,7 +144,7 @@ static void follow_pod(struct inquiry *inquiry, const char *name)
 
     CLEANUP(heap) char *message = launcher_last_message(&inquiry->vm, NULL);
     if (message)
-        add_link(inquiry, "launcher", NULL, "Preparing", message);
+        add_link(inquiry, "launcher", NULL, reason_name(REASON_PREPARING), message);
 }
 
 static void follow_last_run(struct inquiry *inquiry, json_object *last_run)
@@ -140,7 +152,7 @@ static void follow_last_run(struct inquiry *inquiry, json_object *last_run)
     const char *reason = jget_str(last_run, "reason");
     json_object *link = add_link(inquiry, "launcher", NULL, reason, jget_str(last_run, "message"));
 
-    if (is_cause(inquiry, "BackOff"))
+    if (reason_of(inquiry->cause) == REASON_BACK_OFF)
         inquiry->cause = link;
 }
 
@@ -148,10 +160,10 @@ static void inquire(struct inquiry *inquiry)
 {
     json_object *vm = inquiry->vm.json;
 
-    inquiry->cause =
-        add_link(inquiry, "virtualmachine", inquiry->vm.name,
-                 text_or(condition_text(vm, "Ready", "reason"), "NotSeen"),
-                 text_or(condition_text(vm, "Ready", "message"), "It has no status yet."));
+    inquiry->cause = add_link(
+        inquiry, "virtualmachine", inquiry->vm.name,
+        text_or(condition_text(vm, VM_CONDITION_READY, "reason"), reason_name(REASON_NOT_SEEN)),
+        text_or(condition_text(vm, VM_CONDITION_READY, "message"), "It has no status yet."));
     JSON_FOREACH(gpu, jget(vm, "spec.instance.gpus"))
         follow_claim(inquiry, jget_str(gpu, "claimName"));
 
@@ -159,6 +171,18 @@ static void inquire(struct inquiry *inquiry)
         follow_pod(inquiry, jget_str(vm, "status.vmPodName"));
     else if (jget(vm, "status.lastRun"))
         follow_last_run(inquiry, jget(vm, "status.lastRun"));
+}
+
+/* NULL if there is none. */
+static const char *find_remedy(const struct inquiry *inquiry)
+{
+    enum reason reason = reason_of(inquiry->cause);
+    const char *restart_required =
+        condition_text(inquiry->vm.json, VM_CONDITION_RESTART_REQUIRED, "status");
+
+    if (reason == REASON_RUNNING && text_equal(restart_required, "True"))
+        reason = REASON_SPEC_CHANGED;
+    return reason_info(reason)->remedy;
 }
 
 static void print_answer(json_object *answer)
@@ -187,15 +211,12 @@ int command_why(const struct arguments *arguments, struct error *err)
         return error_code(err);
     inquire(&inquiry);
 
-    const char *cure = cure_for(jget_str(inquiry.cause, "reason"));
-    bool is_well = is_cause(&inquiry, "Running");
-    if (is_well && text_equal(condition_text(inquiry.vm.json, "RestartRequired", "status"), "True"))
-        cure = "Its spec has changed; `kubectl davit restart` applies that.";
-
+    /* The key "cure" and the label "Cure:" are public names for the remedy. */
+    bool is_well = reason_of(inquiry.cause) == REASON_RUNNING;
     CLEANUP(json)
-    json_object *answer =
-        JOBJ({"chain", json_object_get(inquiry.chain)},
-             {"cause", is_well ? NULL : json_object_get(inquiry.cause)}, {"cure", jstr(cure)});
+    json_object *answer = JOBJ({"chain", json_object_get(inquiry.chain)},
+                               {"cause", is_well ? NULL : json_object_get(inquiry.cause)},
+                               {"cure", jstr(find_remedy(&inquiry))});
     if (arguments->output == OUTPUT_DEFAULT)
         print_answer(answer);
     else

@@ -1,0 +1,31 @@
+/* What each reason means, where it appears and what to do about it. The rows are in reason_table.h.
+ * A program that only names reasons needs just reason.h, and links none of this text. */
+#pragma once
+
+#include "api/reason.h"
+
+/* Where a user can see a reason. The controller also announces most changes of a condition in an
+ * Event with the same reason. */
+enum reason_place {
+    /* The Ready condition of a VM. After a failed run it may also repeat an IN_LAST_RUN reason. */
+    IN_VM_READY = 1 << 0,
+    IN_VM_RESTART_REQUIRED = 1 << 1,
+    IN_VM_DEVICE_FAILING = 1 << 2,
+    IN_LAST_RUN = 1 << 3, /* A VM's status.lastRun.reason. */
+    IN_CLAIM_BOUND = 1 << 4,
+    IN_CLASS_READY = 1 << 5,
+    IN_CLASS_ENFORCED = 1 << 6,
+    IN_EVENT_ONLY = 1 << 7,
+    IN_WHY_ONLY = 1 << 8, /* The output of `kubectl davit why`. */
+};
+
+/* The texts are constants, in full sentences. */
+struct reason_info {
+    unsigned places;     /* Flags of enum reason_place. */
+    const char *meaning; /* Markdown, for the docs. */
+    const char *remedy;  /* Printed by `why` and in the docs, so it has no links. May be NULL. */
+    const char *advice;  /* Markdown that only the docs show, after any remedy. May be NULL. */
+};
+
+/* Never NULL. Every member is zero for REASON_NONE. */
+const struct reason_info *reason_info(enum reason reason);

@@ -14,5 +14,6 @@ executable('unit-tests',
   dependencies: [controller, launcher, node, dependency('check')])
 
 executable('informer-driver', 'integration/informer_driver.c', dependencies: kube)
+executable('reason-dump', 'integration/reason_dump.c', dependencies: [reasons, base])
 
 subdir('fuzz')

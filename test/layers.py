@@ -18,7 +18,7 @@ USES = {
     "pod": "resolve",
     "controller": "pod",
     "device": "plan",
-    "launcher": "device",
+    "launcher": "device api",  # Of api, it links only the table of reasons.
     "node": "device",
     "cli": "controller device",
 }

@@ -2,19 +2,19 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
-
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "device/sysfs.h"
 #include "launcher/common/machine.h"
+#include "launcher/qemu/qmp_call.h"
 #include "plan/control.h"
 
 enum {
@@ -94,57 +94,32 @@ static int relay(int connection)
     return close(connection);
 }
 
-/* Consumes `command`. The caller owns the reply, which is NULL if there is none. */
-static json_object *converse(FILE *monitor, json_object *command)
-{
-    CLEANUP(json) json_object *sent = command;
-    CLEANUP(heap) char *line = NULL;
-    size_t room = 0;
-
-    fd_write_all(fileno(monitor), json_text(sent), strlen(json_text(sent)));
-    while (getline(&line, &room, monitor) > 0) {
-        CLEANUP(json) json_object *message = json_from_text(line);
-
-        if (jget(message, "return") || jget(message, "error"))
-            return STEAL(message);
-    }
-    return NULL;
-}
-
 /* Consumes `arguments`, which may be NULL. The caller owns `*ret`. */
 static int ask_qemu(const char *root, const char *command, json_object *arguments,
                     json_object **ret, struct error *err)
 {
-    CLEANUP(json) json_object *request = JOBJ({"execute", jstr(command)}, {"arguments", arguments});
-    const struct timeval timeout = {.tv_sec = TIMEOUT_SECONDS};
-    int fd = connect_to_socket(root, MONITOR_SOCKET_PATH, err);
-    FILE *monitor = fd < 0 ? NULL : fdopen(fd, "r");
+    int monitor = connect_to_socket(root, MONITOR_SOCKET_PATH, err);
 
-    if (!monitor)
-        return error_code(err);
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
-    json_object_put(converse(monitor, JOBJ({"execute", jstr("qmp_capabilities")})));
-    *ret = converse(monitor, STEAL(request));
-    fclose(monitor);
-
-    if (jget(*ret, "return"))
-        return 0;
-    return error_set(err, -EIO, "QEMU: %s", text_or(jget_str(*ret, "error.desc"), "no answer"));
+    if (monitor < 0) {
+        json_object_put(arguments);
+        return monitor;
+    }
+    return qmp_call(monitor, command, arguments, TIMEOUT_SECONDS * SECOND_MS, ret, err);
 }
 
 static int print_state(const char *root, struct error *err)
 {
     CLEANUP(arena) struct arena arena = {0};
-    CLEANUP(json) json_object *reply = NULL;
+    CLEANUP(json) json_object *status = NULL;
 
-    if (ask_qemu(root, "query-status", NULL, &reply, err) < 0)
+    if (ask_qemu(root, "query-status", NULL, &status, err) < 0)
         return error_code(err);
 
-    struct control obeyed = control_decode(sysfs_text(root, OBEYED_CONTROL_PATH, &arena));
-    bool is_full = text_equal(jget_str(reply, "return.status"), "io-error");
+    struct control applied = control_decode(sysfs_text(root, APPLIED_CONTROL_PATH, &arena));
+    bool is_full = text_equal(jget_str(status, "status"), "io-error");
     CLEANUP(json)
-    json_object *state = JOBJ({"running", jbool(jget_bool(reply, "return.running"))},
-                              {"resets", jint(obeyed.resets)}, {"diskFull", jbool(is_full)});
+    json_object *state = JOBJ({"running", jbool(jget_bool(status, "running"))},
+                              {"resets", jint(applied.resets)}, {"diskFull", jbool(is_full)});
     puts(json_text(state));
     return 0;
 }

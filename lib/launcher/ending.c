@@ -4,42 +4,56 @@
 
 #include "base/text.h"
 
-static const char *describe_failure(const struct qemu_ending *ending, struct arena *arena)
-{
-    char *words = text_trim(arena_strdup(arena, ending->last_words));
-    const char *separator = words[0] ? ": " : ".";
+/* QEMU starts an error about an argument by quoting that argument. */
+#define VFIO_ARGUMENT "-device vfio-pci"
 
-    text_mend_utf8(words);
-    if (ending->signal)
-        return arena_printf(arena, "QEMU was killed by signal %d%s%s", ending->signal, separator,
-                            words);
-    return arena_printf(arena, "QEMU exited with status %d%s%s", ending->exit_status, separator,
-                        words);
+static const char *describe_exit(const struct supervisor_observed *observed, struct arena *arena)
+{
+    char *output = text_trim(arena_strdup(arena, observed->stderr_tail));
+    const char *separator = output[0] ? ": " : ".";
+
+    text_mend_utf8(output);
+    if (observed->signal)
+        return arena_printf(arena, "QEMU was killed by signal %d%s%s", observed->signal, separator,
+                            output);
+    return arena_printf(arena, "QEMU exited with status %d%s%s", observed->exit_status, separator,
+                        output);
 }
 
-struct outcome ending_outcome(const struct qemu_ending *ending, struct arena *arena)
+struct ending ending_before_boot(void)
 {
-    bool powered_off = text_equal(ending->shutdown_cause, "guest-shutdown");
+    return (struct ending){REASON_TERMINATED, "The pod ended before the guest started.", false};
+}
 
-    if (ending->power_was_cut && !powered_off)
-        return (struct outcome){OUTCOME_POWERED_OFF, "The guest's power was cut, as asked.",
-                                ending->booted};
-    if (ending->asked_to_stop && !ending->booted)
-        return (struct outcome){OUTCOME_TERMINATED, "The pod ended before the guest started.",
-                                false};
-    if (ending->asked_to_stop && powered_off)
-        return (struct outcome){OUTCOME_TERMINATED, "The guest shut down when asked.", true};
-    if (ending->grace_ran_out)
-        return (struct outcome){OUTCOME_SHUTDOWN_TIMEOUT,
-                                "The guest did not shut down within its grace period, so its power "
-                                "was cut.",
-                                true};
-    if (powered_off)
-        return (struct outcome){OUTCOME_GUEST_SHUTDOWN, "The guest powered itself off.", true};
-    if (text_equal(ending->shutdown_cause, "guest-panic"))
-        return (struct outcome){"GuestPanicked", "The guest's kernel panicked.", true};
+struct ending ending_explain(const struct supervisor_state *state, struct arena *arena)
+{
+    const struct supervisor_observed *observed = &state->observed;
+    bool guest_shut_down = observed->shutdown_cause == SHUTDOWN_BY_GUEST;
 
-    bool blames_device = !ending->booted && strstr(ending->last_words, "-device vfio-pci");
-    return (struct outcome){blames_device ? OUTCOME_DEVICE_FAILED : "QEMUFailed",
-                            describe_failure(ending, arena), ending->booted};
+    if (state->issued.power_cut && !guest_shut_down)
+        return (struct ending){REASON_POWERED_OFF, "The guest's power was cut, as asked.",
+                               observed->booted};
+    if (state->wanted.termination && !observed->booted)
+        return ending_before_boot();
+    if (state->wanted.termination && guest_shut_down)
+        return (struct ending){REASON_TERMINATED, "The guest shut down when asked.", true};
+    if (state->issued.grace_period_end)
+        return (struct ending){REASON_SHUTDOWN_TIMEOUT,
+                               "The guest did not shut down within its grace period, so its power "
+                               "was cut.",
+                               true};
+    if (guest_shut_down)
+        return (struct ending){REASON_GUEST_SHUTDOWN, "The guest powered itself off.", true};
+    if (observed->shutdown_cause == SHUTDOWN_BY_PANIC)
+        return (struct ending){REASON_GUEST_PANICKED, "The guest's kernel panicked.", true};
+
+    bool blames_device = !observed->booted && strstr(observed->stderr_tail, VFIO_ARGUMENT);
+    return (struct ending){blames_device ? REASON_DEVICE_FAILED : REASON_QEMU_FAILED,
+                           describe_exit(observed, arena), observed->booted};
+}
+
+bool ending_is_clean(const struct ending *ending)
+{
+    return ending->reason == REASON_GUEST_SHUTDOWN || ending->reason == REASON_TERMINATED ||
+           ending->reason == REASON_POWERED_OFF;
 }

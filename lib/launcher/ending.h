@@ -1,18 +1,21 @@
-/* What the end of QEMU means. Pure. */
+/* Why a run ended, in the terms of its termination message. Pure. */
 #pragma once
 
-#include "plan/outcome.h"
+#include "api/reason.h"
+#include "base/arena.h"
+#include "launcher/supervisor_state.h"
 
-struct qemu_ending {
+struct ending {
+    enum reason reason;
+    const char *message;
     bool booted;
-    bool asked_to_stop;
-    bool grace_ran_out;
-    bool power_was_cut;      /* On request. */
-    char shutdown_cause[32]; /* From QMP's SHUTDOWN event; empty without one. */
-    int exit_status;
-    int signal;
-    char last_words[1024]; /* The end of QEMU's standard error. */
 };
 
-/* The result borrows from `arena`. */
-struct outcome ending_outcome(const struct qemu_ending *ending, struct arena *arena);
+/* The ending of a run whose pod was told to end before the guest started. */
+struct ending ending_before_boot(void);
+
+/* `state` is the supervisor's after QEMU's exit. The result borrows from `arena`. */
+struct ending ending_explain(const struct supervisor_state *state, struct arena *arena);
+
+/* Whether the guest shut down by itself or was stopped on request. */
+bool ending_is_clean(const struct ending *ending);

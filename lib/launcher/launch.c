@@ -10,13 +10,16 @@
 #include "device/sysfs.h"
 #include "device/window.h"
 #include "launcher/capabilities.h"
+#include "launcher/common/stop_signals.h"
 #include "launcher/common/timeout.h"
+#include "launcher/ending.h"
 #include "launcher/net/network.h"
 #include "launcher/net/sriov.h"
 #include "launcher/preflight.h"
 #include "launcher/qemu/args.h"
 #include "launcher/storage/storage.h"
 #include "launcher/supervisor.h"
+#include "plan/outcome.h"
 
 /* The kubelet brings the annotation into the pod only at its next look. */
 #define NETWORK_STATUS_TIMEOUT_MS (90 * SECOND_MS)
@@ -29,7 +32,7 @@ struct launch {
     const char *plan_folder;
     struct plan plan;
     struct machine machine;
-    struct qemu_ending ending;
+    struct supervisor_state supervised; /* Filled when QEMU has exited. */
 };
 
 static void launch_cleanup(struct launch *launch)
@@ -38,8 +41,9 @@ static void launch_cleanup(struct launch *launch)
     arena_cleanup(&launch->arena);
 }
 
-static void report(const struct launch *launch, struct outcome outcome)
+static void write_termination_message(const struct launch *launch, struct ending ending)
 {
+    const struct outcome outcome = {reason_name(ending.reason), ending.message, ending.booted};
     CLEANUP(json) json_object *json = outcome_encode(&outcome);
     struct error err;
 
@@ -47,9 +51,11 @@ static void report(const struct launch *launch, struct outcome outcome)
         LOG(WARN, "cannot leave a termination message", {"error", error_text(&err)});
 }
 
-static void report_in_advance(const struct launch *launch, bool booted)
+/* A launcher that is killed cannot write anything, so this message is written in advance. */
+static void write_killed_message(const struct launch *launch, bool booted)
 {
-    report(launch, (struct outcome){OUTCOME_KILLED, "The launcher was killed.", booted});
+    write_termination_message(
+        launch, (struct ending){REASON_LAUNCHER_KILLED, "The launcher was killed.", booted});
 }
 
 static void on_booted(void *userdata)
@@ -57,7 +63,7 @@ static void on_booted(void *userdata)
     const struct launch *launch = userdata;
     struct error err;
 
-    report_in_advance(launch, true);
+    write_killed_message(launch, true);
     if (file_write(launch->options->booted_marker, "", &err) < 0)
         LOG(ERROR, "cannot mark the guest as started", {"error", error_text(&err)});
     LOG(INFO, "the guest has started", {"vm", launch->plan.name});
@@ -160,51 +166,56 @@ static int set_up_network(struct launch *launch, struct error *err)
 
 static int run_qemu(struct launch *launch, struct error *err)
 {
-    const struct supervision supervision = {&launch->machine, launch->plan_folder, on_booted,
-                                            launch};
+    const struct supervisor_options options = {&launch->machine, launch->plan_folder, on_booted,
+                                               launch};
 
     capabilities_drop_network();
-    return supervisor_run(uv_default_loop(), &supervision, &launch->ending, err);
+    return supervisor_run(uv_default_loop(), &options, &launch->supervised, err);
 }
 
+/* The steps of a run, in order. A dry run takes the first ones, which only read. */
 static const struct stage {
     int (*run)(struct launch *launch, struct error *err);
-    const char *failure_reason;
-    const char *busy_reason; /* For -EBUSY, if that has one of its own. */
+    enum reason failure_reason;
+    enum reason busy_reason; /* If set, the reason for -EBUSY. */
     bool only_reads;
 } stages[] = {
-    {read_plan, "InvalidPlan", .only_reads = true},
-    {find_devices, OUTCOME_DEVICE_UNAVAILABLE, .only_reads = true},
-    {check_groups, OUTCOME_GROUP_NOT_VIABLE, .only_reads = true},
-    {find_cpus, "CPUsNotDedicated", .only_reads = true},
-    {check_memory_lock, .failure_reason = "MemlockTooLow"},
-    {check_address_bits, .failure_reason = "TooFewAddressBits"},
-    {check_kvm, .failure_reason = "KVMUnavailable"},
-    {await_devices, OUTCOME_DEVICE_UNAVAILABLE, .busy_reason = OUTCOME_DEVICE_BUSY},
-    {set_up_storage, "DiskUnusable", .busy_reason = "DiskBusy"},
-    {set_up_network, .failure_reason = "NetworkFailed"},
-    {run_qemu, .failure_reason = "QEMUFailed"},
+    {read_plan, REASON_INVALID_PLAN, .only_reads = true},
+    {find_devices, REASON_DEVICE_UNAVAILABLE, .only_reads = true},
+    {check_groups, REASON_IOMMU_GROUP_NOT_VIABLE, .only_reads = true},
+    {find_cpus, REASON_CPUS_NOT_DEDICATED, .only_reads = true},
+    {check_memory_lock, REASON_MEMLOCK_TOO_LOW},
+    {check_address_bits, REASON_TOO_FEW_ADDRESS_BITS},
+    {check_kvm, REASON_KVM_UNAVAILABLE},
+    {await_devices, REASON_DEVICE_UNAVAILABLE, .busy_reason = REASON_DEVICE_BUSY},
+    {set_up_storage, REASON_DISK_UNUSABLE, .busy_reason = REASON_DISK_BUSY},
+    {set_up_network, REASON_NETWORK_FAILED},
+    {run_qemu, REASON_QEMU_FAILED},
 };
 
-static struct outcome run_stages(struct launch *launch)
+static enum reason reason_for_failure(const struct stage *stage, int code)
+{
+    if (code == -EBUSY && stage->busy_reason != REASON_NONE)
+        return stage->busy_reason;
+    return stage->failure_reason;
+}
+
+static struct ending run_stages(struct launch *launch)
 {
     struct error err;
 
     for (const struct stage *stage = stages; stage < stages + ARRAY_LEN(stages); stage++) {
         int r = stop_requested() ? -EINTR : stage->run(launch, &err);
 
-        if (r < 0 && stop_requested()) {
-            launch->ending.asked_to_stop = true;
-            break;
-        }
+        if (r < 0 && stop_requested())
+            return ending_before_boot();
         if (r < 0)
-            return (struct outcome){
-                .reason = r == -EBUSY ? text_or(stage->busy_reason, stage->failure_reason)
-                                      : stage->failure_reason,
+            return (struct ending){
+                .reason = reason_for_failure(stage, r),
                 .message = arena_strdup(&launch->arena, error_text(&err)),
             };
     }
-    return ending_outcome(&launch->ending, &launch->arena);
+    return ending_explain(&launch->supervised, &launch->arena);
 }
 
 int launch_run(const struct launch_options *options)
@@ -212,16 +223,12 @@ int launch_run(const struct launch_options *options)
     CLEANUP(launch) struct launch launch = {.options = options};
 
     stop_signals_defer();
-    report_in_advance(&launch, false);
+    write_killed_message(&launch, false);
 
-    struct outcome outcome = run_stages(&launch);
-    report(&launch, outcome);
-    LOG(INFO, outcome.message, {"reason", outcome.reason});
-    return text_equal(outcome.reason, OUTCOME_GUEST_SHUTDOWN) ||
-                   text_equal(outcome.reason, OUTCOME_TERMINATED) ||
-                   text_equal(outcome.reason, OUTCOME_POWERED_OFF)
-               ? EXIT_SUCCESS
-               : EXIT_FAILURE;
+    struct ending ending = run_stages(&launch);
+    write_termination_message(&launch, ending);
+    LOG(INFO, ending.message, {"reason", reason_name(ending.reason)});
+    return ending_is_clean(&ending) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 /* A newline in a kernel command line must not look like the next argument. */

@@ -2,10 +2,14 @@ sources = files(
   'attach.c',
   'capabilities.c',
   'console.c',
+  'control_file.c',
   'ending.c',
   'launch.c',
   'preflight.c',
   'supervisor.c',
+  'supervisor_decide.c',
+  'supervisor_state.c',
+  'common/stop_signals.c',
   'common/timeout.c',
   'common/tool.c',
   'net/dhcp.c',
@@ -18,6 +22,7 @@ sources = files(
   'qemu/devices.c',
   'qemu/network.c',
   'qemu/qmp.c',
+  'qemu/qmp_call.c',
   'qemu/storage.c',
   'storage/disk_image.c',
   'storage/handoff.c',
@@ -28,7 +33,7 @@ sources = files(
   'storage/volume_file.c',
   'storage/volume_fill.c',
 )
-uses = [device, dependency('libmnl')]
+uses = [device, reasons, dependency('libmnl')]
 launcher = declare_dependency(dependencies: uses, include_directories: lib_headers,
   link_with: static_library('launcher', sources, dependencies: uses,
     include_directories: lib_headers, implicit_include_directories: false))

@@ -1,20 +1,21 @@
-/* Runs QEMU to its end. SIGTERM presses the power button; the power is cut only after the plan's
- * grace period. It also follows the control file. */
+/* Runs QEMU until it exits. This file does only the I/O: it notes signals, the control file and
+ * QEMU's reports in the state, and carries out what supervisor_decide() returns. */
 #pragma once
 
 #include <uv.h>
 
 #include "launcher/common/machine.h"
-#include "launcher/ending.h"
+#include "launcher/supervisor_state.h"
 
 /* All borrowed. */
-struct supervision {
+struct supervisor_options {
     const struct machine *machine;
     const char *control_folder;
     void (*on_booted)(void *userdata);
     void *userdata;
 };
 
-/* Runs `loop`, which is of no use afterwards. Call it with the stop signals deferred. */
-int supervisor_run(uv_loop_t *loop, const struct supervision *supervision, struct qemu_ending *ret,
-                   struct error *err);
+/* Runs `loop`, which cannot be used afterwards. Call this with the stop signals deferred.
+ * `*ret` is the state after QEMU's exit. Fails only if QEMU could not be run. */
+int supervisor_run(uv_loop_t *loop, const struct supervisor_options *options,
+                   struct supervisor_state *ret, struct error *err);

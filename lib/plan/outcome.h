@@ -1,29 +1,12 @@
-/* How a run ended: the launcher's termination message. Like the plan, it only gains fields. */
+/* How a run ended: the launcher's termination message. Fields are added, never changed. */
 #pragma once
 
 #include "base/fields.h"
 
-/* The guest powered itself off, unasked. */
-#define OUTCOME_GUEST_SHUTDOWN "GuestShutdown"
-/* The pod was told to end, and the guest obeyed or had not started. */
-#define OUTCOME_TERMINATED "Terminated"
-/* The pod was told to end, and the grace period ran out. */
-#define OUTCOME_SHUTDOWN_TIMEOUT "ShutdownTimeout"
-/* The power was cut on request. */
-#define OUTCOME_POWERED_OFF "PoweredOff"
-/* Written in advance, so that it stands if the launcher gets no last word. */
-#define OUTCOME_KILLED "LauncherKilled"
-
-/* The faults of a device, which are likely to come again on the same node. */
-#define OUTCOME_DEVICE_UNAVAILABLE "DeviceUnavailable"
-#define OUTCOME_GROUP_NOT_VIABLE "IOMMUGroupNotViable"
-#define OUTCOME_DEVICE_BUSY "DeviceBusy"
-#define OUTCOME_DEVICE_FAILED "DeviceFailed"
-
 struct outcome {
-    const char *reason;
+    const char *reason; /* A name from the table of reasons, perhaps from a later release's. */
     const char *message;
-    bool booted;
+    bool booted; /* Whether the guest was ever started. */
 };
 
 /* The caller owns the result. */

@@ -1,8 +1,9 @@
-/* What a guest or its author controls: DHCP packets, an image's header, and QEMU's last words. */
+/* What a guest or its author controls: DHCP packets, an image's header, and QEMU's stderr. */
 #include "fuzz.h"
 #include "launcher/ending.h"
 #include "launcher/net/dhcp.h"
 #include "launcher/storage/disk_image.h"
+#include "plan/outcome.h"
 
 static void answer_dhcp(const char *text, size_t len)
 {
@@ -26,7 +27,7 @@ void fuzz_one(const char *text, size_t len)
 {
     CLEANUP(arena) struct arena arena = {0};
     uint8_t header[DISK_IMAGE_HEADER_BYTES] = {0};
-    struct qemu_ending ending = {.exit_status = 1};
+    struct supervisor_state state = {.observed.exit_status = 1};
     struct disk_image image;
     struct error err;
 
@@ -36,8 +37,9 @@ void fuzz_one(const char *text, size_t len)
     if (disk_image_identify(header, (int64_t)len, &image, &err) == 0)
         REQUIRE(image.size > 0);
 
-    memcpy(ending.last_words, text, MIN(len, sizeof(ending.last_words) - 1));
-    const struct outcome outcome = ending_outcome(&ending, &arena);
+    supervisor_note_stderr(&state, text, len);
+    const struct ending ending = ending_explain(&state, &arena);
+    const struct outcome outcome = {reason_name(ending.reason), ending.message, ending.booted};
     CLEANUP(json) json_object *encoded = outcome_encode(&outcome);
     CLEANUP(json) json_object *decoded = json_from_text(json_text(encoded));
     REQUIRE(decoded);

@@ -96,7 +96,7 @@ users:
 """
 HTTP = b"""\7POST /a?b HTTP/1.1\r\nAuthorization: a\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r
 0\r\n\r\nPUT / HTTP/1.0\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\na"""
-QMP = [{"event": "SHUTDOWN", "data": {"reason": "a"}}, {"id": "a", "return": [{"thread-id": 1}]}]
+QMP = [{"event": "SHUTDOWN", "data": {"reason": "a"}}, {"id": 2, "return": [{"thread-id": 1}]}]
 VARIABLES = [
     b"PCI_RESOURCE_A_B=0000:41:00.0,\nX=1:4,2:10\n",
     b"MDEV_PCI_RESOURCE_A_B=aa618089-8b16-4d01-a136-25a0f3c73123",
@@ -112,7 +112,7 @@ SEEDS = {
     "kinds": lambda: map(lines, scenes()),
     "kubeconfig": lambda: [KUBECONFIG],
     "plan": plan,
-    "qmp": lambda: [lines([*QMP, {"error": {"desc": "a"}}])],
+    "qmp": lambda: [lines([*QMP, {"id": 1, "error": {"desc": "a"}}])],
     "quantity": lambda: [b"1.5Gi", b"-100m", b"12e-3", b"2026-01-02T03:04:05Z", b"1h30m"],
     "variables": lambda: VARIABLES,
     "watch": watch,

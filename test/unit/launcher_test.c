@@ -1,5 +1,5 @@
-#include "launcher/storage/disk_image.h"
 #include "launcher/ending.h"
+#include "launcher/storage/disk_image.h"
 #include "support.h"
 
 #define QCOW2 'Q', 'F', 'I', 0xfb, [7] = 3, [28] = 0x40
@@ -29,30 +29,50 @@ TABLE_TEST(disk_images_are_recognised, images)
     assert_contains(r < 0 ? error_text(&err) : found, images[_i].expected);
 }
 
+#define BOOTED(...) .observed = {.booted = true, __VA_ARGS__}
+
 static const struct {
-    struct qemu_ending ending;
+    struct supervisor_state state;
     const char *reason;
     const char *message;
+    bool is_clean;
 } endings[] = {
-    {{.booted = true, .shutdown_cause = "guest-shutdown"}, "GuestShutdown", "itself"},
-    {{.booted = true, .asked_to_stop = true, .shutdown_cause = "guest-shutdown"},
+    {{BOOTED(.shutdown_cause = SHUTDOWN_BY_GUEST)}, "GuestShutdown", "itself", true},
+    {{.wanted.termination = true, BOOTED(.shutdown_cause = SHUTDOWN_BY_GUEST)},
      "Terminated",
-     "when asked"},
-    {{.booted = true, .asked_to_stop = true, .grace_ran_out = true}, "ShutdownTimeout", "grace"},
-    {{.asked_to_stop = true, .signal = 9}, "Terminated", "before the guest started"},
-    {{.booted = true, .shutdown_cause = "guest-panic"}, "GuestPanicked", "panicked"},
-    {{.booted = true, .shutdown_cause = "host-signal"}, "QEMUFailed", "exited with status 0."},
-    {{.booted = true, .signal = 9}, "QEMUFailed", "killed by signal 9."},
-    {{.exit_status = 1, .last_words = "\x80no group\n"}, "QEMUFailed", "status 1: ?no group"},
+     "when asked",
+     true},
+    {{.wanted.termination = true, BOOTED(), .issued.grace_period_end = true},
+     "ShutdownTimeout",
+     "grace"},
+    {{.wanted.termination = true, .observed.signal = 9},
+     "Terminated",
+     "before the guest started",
+     true},
+    {{BOOTED(.shutdown_cause = SHUTDOWN_BY_HOST), .issued.power_cut = true},
+     "PoweredOff",
+     "as asked",
+     true},
+    {{BOOTED(.shutdown_cause = SHUTDOWN_BY_GUEST), .issued.power_cut = true},
+     "GuestShutdown",
+     "itself",
+     true},
+    {{BOOTED(.shutdown_cause = SHUTDOWN_BY_PANIC)}, "GuestPanicked", "panicked"},
+    {{BOOTED(.shutdown_cause = SHUTDOWN_BY_HOST)}, "QEMUFailed", "exited with status 0."},
+    {{BOOTED(.signal = 9)}, "QEMUFailed", "killed by signal 9."},
+    {{.observed = {.exit_status = 1, .stderr_tail = "\x80no group\n"}},
+     "QEMUFailed",
+     "status 1: ?no group"},
 };
 
 TABLE_TEST(the_end_of_qemu_is_explained, endings)
 {
-    struct outcome outcome = ending_outcome(&endings[_i].ending, &test_arena);
+    struct ending ending = ending_explain(&endings[_i].state, &test_arena);
 
-    ck_assert_str_eq(outcome.reason, endings[_i].reason);
-    assert_contains(outcome.message, endings[_i].message);
-    ck_assert_int_eq(outcome.booted, endings[_i].ending.booted);
+    ck_assert_str_eq(reason_name(ending.reason), endings[_i].reason);
+    assert_contains(ending.message, endings[_i].message);
+    ck_assert_int_eq(ending.booted, endings[_i].state.observed.booted);
+    ck_assert_int_eq(ending_is_clean(&ending), endings[_i].is_clean);
 }
 
 #define PLAN(version, more)                                                                      \

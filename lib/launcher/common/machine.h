@@ -22,7 +22,7 @@ enum {
 #define CONSOLE_SOCKET_PATH SCRATCH_DIR "/console.sock"
 #define VNC_SOCKET_PATH SCRATCH_DIR "/vnc.sock"
 #define MONITOR_SOCKET_PATH SCRATCH_DIR "/qmp.sock"
-#define OBEYED_CONTROL_PATH SCRATCH_DIR "/obeyed.json"
+#define APPLIED_CONTROL_PATH SCRATCH_DIR "/obeyed.json"
 #define GUEST_ADDRESS_PATH SCRATCH_DIR "/address"
 
 #define OVMF_CODE_PATH "/usr/share/OVMF/OVMF_CODE_4M.fd"

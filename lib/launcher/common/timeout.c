@@ -1,41 +1,13 @@
 #include "launcher/common/timeout.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "launcher/common/stop_signals.h"
 
 enum {
-    MOMENT_US = 10000
+    RETRY_INTERVAL_US = 10000
 };
-
-static void mask(int how)
-{
-    sigset_t set;
-
-    sigemptyset(&set);
-    sigaddset(&set, SIGTERM);
-    sigaddset(&set, SIGINT);
-    sigprocmask(how, &set, NULL);
-}
-
-void stop_signals_defer(void)
-{
-    mask(SIG_BLOCK);
-}
-
-void stop_signals_accept(void)
-{
-    mask(SIG_UNBLOCK);
-}
-
-bool stop_requested(void)
-{
-    sigset_t pending;
-
-    sigpending(&pending);
-    return sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT);
-}
 
 struct timeout timeout_after(int64_t ms)
 {
@@ -46,6 +18,6 @@ bool timeout_wait(struct timeout timeout)
 {
     if (stop_requested() || clock_monotonic_ms() >= timeout.until_ms)
         return false;
-    usleep(MOMENT_US);
+    usleep(RETRY_INTERVAL_US);
     return true;
 }

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "launcher/common/timeout.h"
+#include "launcher/common/stop_signals.h"
 
 #define REPORT_INTERVAL_MS (2 * SECOND_MS)
 

@@ -1,30 +1,54 @@
-/* QEMU's control protocol, on a socket that the loop serves. */
+/* A client of QMP, QEMU's control protocol, on a Unix socket. Loop thread only. */
 #pragma once
 
 #include <uv.h>
 
-#include "base/buffer.h"
 #include "base/json.h"
 
-/* The owner embeds it, fills the callbacks and does not move it. */
-struct qmp {
-    /* `data` is borrowed for the call, and may be NULL. */
-    void (*on_event)(const char *name, json_object *data, void *userdata);
-    /* What a command has returned; borrowed for the call. */
-    void (*on_result)(const char *command, json_object *result, void *userdata);
-    /* QEMU has closed its end, and every event has been delivered. */
-    void (*on_closed)(void *userdata);
-    void *userdata;
-
-    uv_pipe_t pipe; /* Pass it to uv_spawn() between the two calls below. */
-    struct buffer input;
-    char chunk[4096];
+enum {
+    QMP_MAX_MESSAGE_BYTES = 1 << 20
 };
 
-void qmp_init(struct qmp *qmp, uv_loop_t *loop);
+struct qmp;
 
-/* Negotiates. Commands may follow at once. */
-void qmp_start(struct qmp *qmp);
+/* Either callback may be NULL. */
+struct qmp_listener {
+    /* `data` is borrowed for the call, and may be NULL. */
+    void (*on_event)(const char *name, json_object *data, void *userdata);
+    /* QEMU has closed its end. Every event and reply has been delivered. */
+    void (*on_closed)(void *userdata);
+    void *userdata;
+};
 
-/* Sends a command that has no arguments. A refusal is logged. */
-void qmp_execute(struct qmp *qmp, const char *command);
+/* Borrowed for the callback. */
+struct qmp_reply {
+    /* 0, -EIO if QEMU refused the command, -EMSGSIZE if the reply was too large, or -EPIPE if the
+     * connection closed first. */
+    int code;
+    json_object *value;      /* What the command returned, on success. */
+    const char *error_class; /* QEMU's name for a refusal, such as DeviceNotFound. */
+    const char *error;       /* A description of any failure. */
+};
+
+struct qmp_command {
+    const char *name;
+    json_object *arguments; /* May be NULL. */
+    /* If this is NULL, a refusal is logged. */
+    void (*on_reply)(const struct qmp_reply *reply, void *userdata);
+    void *userdata;
+};
+
+/* Consumes the connected `socket`, and negotiates. Commands may follow at once.
+ * The caller owns the result. */
+struct qmp *qmp_open(uv_loop_t *loop, int socket, struct qmp_listener listener);
+
+/* Consumes the command's arguments. Commands are sent in order, and each gets exactly one reply,
+ * never before this returns. False, with no reply to come, if the connection has closed. */
+bool qmp_send(struct qmp *qmp, struct qmp_command command);
+
+/* qmp_send() for `getfd` and `add-fd`. Consumes `fd`, and passes it to QEMU with the command. */
+bool qmp_send_with_fd(struct qmp *qmp, struct qmp_command command, int fd);
+
+/* Consumes `qmp`, which may be NULL. Safe inside a callback; no callback follows.
+ * The memory is released on a later turn of the loop. */
+void qmp_free(struct qmp *qmp);

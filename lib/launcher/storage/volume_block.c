@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/quantity.h"
-#include "launcher/common/timeout.h"
+#include "launcher/common/stop_signals.h"
 #include "launcher/storage/volume.h"
 #include "launcher/storage/volume_fill.h"
 

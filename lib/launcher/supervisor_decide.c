@@ -1,0 +1,126 @@
+#include "launcher/supervisor_decide.h"
+
+#include "base/clock.h"
+
+/* The power button is pressed again and again, because a guest that is booting misses it. */
+#define POWER_BUTTON_INTERVAL_MS (2 * SECOND_MS)
+#define QUIT_TIMEOUT_MS (5 * SECOND_MS)
+#define FULL_DISK_RETRY_MS (5 * SECOND_MS)
+
+enum phase {
+    PHASE_STARTING,
+    PHASE_RUNNING,
+    PHASE_SHUTTING_DOWN,
+    PHASE_QUITTING,
+    PHASE_ENDED,
+};
+
+static enum phase phase_of(const struct supervisor_state *state)
+{
+    if (state->observed.exited || state->issued.kill)
+        return PHASE_ENDED;
+    if (!state->observed.booted)
+        return PHASE_STARTING;
+    if (state->issued.quit_at)
+        return PHASE_QUITTING;
+    return state->wanted.termination ? PHASE_SHUTTING_DOWN : PHASE_RUNNING;
+}
+
+static struct supervisor_decision at_once(enum supervisor_command command)
+{
+    return (struct supervisor_decision){.command = command};
+}
+
+static struct supervisor_decision when_due(enum supervisor_command command, int64_t due_at,
+                                           int64_t now)
+{
+    return now >= due_at ? at_once(command) : (struct supervisor_decision){COMMAND_WAIT, due_at};
+}
+
+/* A command comes before a wait, and a short wait before a long one. `a` wins a tie. */
+static struct supervisor_decision sooner(struct supervisor_decision a, struct supervisor_decision b)
+{
+    if (a.command != COMMAND_WAIT)
+        return a;
+    if (b.command != COMMAND_WAIT || !a.wake_at)
+        return b;
+    return b.wake_at && b.wake_at < a.wake_at ? b : a;
+}
+
+/* QEMU pauses the guest rather than fail its write, and repeats the write when it is resumed. */
+static struct supervisor_decision decide_full_disk(const struct supervisor_state *state,
+                                                   int64_t now)
+{
+    if (!state->observed.disk_full_at)
+        return at_once(COMMAND_WAIT);
+    return when_due(COMMAND_RETRY_WRITE, state->observed.disk_full_at + FULL_DISK_RETRY_MS, now);
+}
+
+static struct supervisor_decision decide_starting(const struct supervisor_state *state)
+{
+    if (state->wanted.termination || state->observed.pinning == PINNING_FAILED)
+        return at_once(COMMAND_KILL);
+    if (state->wanted.pinned_vcpus && state->observed.pinning == PINNING_NOT_DONE)
+        return at_once(state->issued.pin_vcpus ? COMMAND_WAIT : COMMAND_PIN_VCPUS);
+    return at_once(state->issued.start ? COMMAND_WAIT : COMMAND_START);
+}
+
+static struct supervisor_decision decide_running(const struct supervisor_state *state, int64_t now)
+{
+    const struct control wanted = state->wanted.control;
+    const struct control applied = state->issued.applied;
+
+    if (wanted.powered_off)
+        return at_once(COMMAND_CUT_POWER);
+    if (wanted.resets > applied.resets)
+        return at_once(COMMAND_RESET);
+    if (wanted.paused != applied.paused)
+        return at_once(wanted.paused ? COMMAND_PAUSE : COMMAND_RESUME);
+    if (!control_equal(wanted, state->issued.published))
+        return at_once(COMMAND_PUBLISH_CONTROL);
+    return wanted.paused ? at_once(COMMAND_WAIT) : decide_full_disk(state, now);
+}
+
+/* Pause and reset are ignored from here on, since either would keep the guest from ending. */
+static struct supervisor_decision decide_shutting_down(const struct supervisor_state *state,
+                                                       int64_t now)
+{
+    const struct supervisor_issued *issued = &state->issued;
+
+    if (state->wanted.control.powered_off)
+        return at_once(COMMAND_CUT_POWER);
+    if (!issued->shutdown_at)
+        return at_once(COMMAND_BEGIN_SHUTDOWN);
+    if (!issued->power_button_at)
+        return at_once(COMMAND_PRESS_POWER_BUTTON);
+
+    const struct supervisor_decision deadline =
+        when_due(COMMAND_END_GRACE_PERIOD, issued->shutdown_at + state->wanted.grace_ms, now);
+    const struct supervisor_decision button = when_due(
+        COMMAND_PRESS_POWER_BUTTON, issued->power_button_at + POWER_BUTTON_INTERVAL_MS, now);
+    return sooner(deadline, sooner(button, decide_full_disk(state, now)));
+}
+
+static struct supervisor_decision decide_quitting(const struct supervisor_state *state, int64_t now)
+{
+    if (state->wanted.control.powered_off && !state->issued.power_cut)
+        return at_once(COMMAND_CUT_POWER);
+    return when_due(COMMAND_KILL, state->issued.quit_at + QUIT_TIMEOUT_MS, now);
+}
+
+struct supervisor_decision supervisor_decide(const struct supervisor_state *state, int64_t now)
+{
+    switch (phase_of(state)) {
+    case PHASE_STARTING:
+        return decide_starting(state);
+    case PHASE_RUNNING:
+        return decide_running(state, now);
+    case PHASE_SHUTTING_DOWN:
+        return decide_shutting_down(state, now);
+    case PHASE_QUITTING:
+        return decide_quitting(state, now);
+    case PHASE_ENDED:
+        return at_once(COMMAND_WAIT);
+    }
+    abort();
+}

@@ -8,13 +8,15 @@ sources = files(
   'gpu_class.c',
   'related.c',
   'vm.c',
+  'vm_interface.c',
   'vm_lists.c',
-  'vm_network.c',
   'vm_privilege.c',
   'vm_size.c',
   'vm_status.c',
-  'vm_storage.c',
   'vm_validate.c',
+  'vm_validate_network.c',
+  'vm_validate_storage.c',
+  'vm_volume.c',
   'vm_warnings.c',
 )
 uses = [kube, plan, reasons]

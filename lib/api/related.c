@@ -4,10 +4,11 @@
 #include "base/text.h"
 
 const struct kube_resource related_resources[RELATED_KIND_COUNT] = {
-    {"v1", "PersistentVolumeClaim", "persistentvolumeclaims"},
-    {"v1", "PersistentVolume", "persistentvolumes"},
-    {"cdi.kubevirt.io/v1beta1", "DataVolume", "datavolumes"},
-    {"k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition", "network-attachment-definitions"},
+    [RELATED_VOLUME_CLAIM] = {"v1", "PersistentVolumeClaim", "persistentvolumeclaims"},
+    [RELATED_VOLUME] = {"v1", "PersistentVolume", "persistentvolumes"},
+    [RELATED_DATA_VOLUME] = {"cdi.kubevirt.io/v1beta1", "DataVolume", "datavolumes"},
+    [RELATED_ATTACHMENT] = {"k8s.cni.cncf.io/v1", "NetworkAttachmentDefinition",
+                            "network-attachment-definitions"},
 };
 
 static void decode_volume_claim(json_object *json, struct related *claim)
@@ -39,9 +40,12 @@ bool related_decode(enum related_kind kind, json_object *json, struct related *r
     case RELATED_DATA_VOLUME:
         related->phase = arena_strdup(arena, jget_str(json, "status.phase"));
         return true;
-    default:
+    case RELATED_ATTACHMENT:
         related->resource =
             arena_strdup(arena, jas_str(jmember(annotations, "k8s.v1.cni.cncf.io/resourceName")));
         return true;
+    case RELATED_KIND_COUNT:
+        break;
     }
+    abort();
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/group.h"
+#include "base/buffer.h"
 #include "base/text.h"
 #include "plan/variable.h"
 
@@ -80,29 +81,6 @@ static const struct field file_system_fields[] = {
     {0},
 };
 
-static const struct field user_fields[] = {
-    {LIST_FIELD("ports", struct vm_user, ports, port_count, plan_port_fields)},
-    {0},
-};
-
-static const struct field masquerade_fields[] = {
-    {FIELD("cidr", STRING, struct vm_masquerade, cidr)},
-    {0},
-};
-
-static const struct field interface_fields[] = {
-    {FIELD("name", STRING, struct vm_interface, name)},
-    {FIELD("mac", STRING, struct vm_interface, mac)},
-    {FIELD("bridge", JSON, struct vm_interface, bridge)},
-    {POINTER_FIELD("masquerade", struct vm_interface, masquerade, masquerade_fields)},
-    {POINTER_FIELD("user", struct vm_interface, user, user_fields)},
-    {FIELD("sriov", JSON, struct vm_interface, sriov)},
-    {FIELD("vdpa", JSON, struct vm_interface, vdpa)},
-    {FIELD("vhostUser", JSON, struct vm_interface, vhost_user)},
-    {EMBEDDED_FIELDS(struct vm_interface, options, interface_option_fields)},
-    {0},
-};
-
 static const struct field device_fields[] = {
     {FIELD("name", STRING, struct vm_device, name)},
     {FIELD("claimName", STRING, struct vm_device, claim_name)},
@@ -120,86 +98,9 @@ static const struct field instance_fields[] = {
     {LIST_FIELD("disks", struct vm, disks, disk_count, disk_fields)},
     {EMBEDDED_FIELDS(struct vm, options, instance_option_fields)},
     {LIST_FIELD("fileSystems", struct vm, file_systems, file_system_count, file_system_fields)},
-    {LIST_FIELD("interfaces", struct vm, interfaces, interface_count, interface_fields)},
+    {LIST_FIELD("interfaces", struct vm, interfaces, interface_count, vm_interface_fields)},
     {LIST_FIELD("gpus", struct vm, gpus, gpu_count, device_fields)},
     {LIST_FIELD("hostDevices", struct vm, host_devices, host_device_count, device_fields)},
-    {0},
-};
-
-static const struct field image_fields[] = {
-    {FIELD("image", STRING, struct vm_image, image)},
-    {FIELD("imagePullPolicy", STRING, struct vm_image, pull_policy)},
-    {0},
-};
-
-static const struct field rootfs_fields[] = {
-    {FIELD("image", STRING, struct vm_rootfs, source.image)},
-    {FIELD("imagePullPolicy", STRING, struct vm_rootfs, source.pull_policy)},
-    {FIELD("size", BYTES, struct vm_rootfs, size)},
-    {0},
-};
-
-static const struct field populate_fields[] = {
-    {FIELD("image", STRING, struct vm_populate, source.image)},
-    {FIELD("imagePullPolicy", STRING, struct vm_populate, source.pull_policy)},
-    {FIELD("url", STRING, struct vm_populate, url)},
-    {FIELD("sha256", STRING, struct vm_populate, sha256)},
-    {FIELD("blank", JSON, struct vm_populate, blank)},
-    {0},
-};
-
-static const struct field volume_claim_fields[] = {
-    {FIELD("claimName", STRING, struct vm_persistent, name)},
-    {FIELD("hotpluggable", BOOL, struct vm_persistent, hotpluggable)},
-    {POINTER_FIELD("populate", struct vm_persistent, populate, populate_fields)},
-    {0},
-};
-
-static const struct field data_volume_fields[] = {
-    {FIELD("volumeName", STRING, struct vm_persistent, name)},
-    {FIELD("hotpluggable", BOOL, struct vm_persistent, hotpluggable)},
-    {0},
-};
-
-static const struct field empty_disk_fields[] = {
-    {FIELD("capacity", BYTES, struct vm_empty_disk, capacity)},
-    {0},
-};
-
-static const struct field config_map_fields[] = {
-    {FIELD("name", STRING, struct vm_folder, name)},
-    {FIELD("volumeLabel", STRING, struct vm_folder, label)},
-    {0},
-};
-
-static const struct field secret_fields[] = {
-    {FIELD("secretName", STRING, struct vm_folder, name)},
-    {FIELD("volumeLabel", STRING, struct vm_folder, label)},
-    {0},
-};
-
-static const struct field volume_fields[] = {
-    {FIELD("name", STRING, struct vm_volume, name)},
-    {POINTER_FIELD("containerDisk", struct vm_volume, container_disk, image_fields)},
-    {POINTER_FIELD("cloudInit", struct vm_volume, cloud_init, plan_cloud_init_fields)},
-    {POINTER_FIELD("containerRootfs", struct vm_volume, rootfs, rootfs_fields)},
-    {POINTER_FIELD("persistentVolumeClaim", struct vm_volume, volume_claim, volume_claim_fields)},
-    {POINTER_FIELD("dataVolume", struct vm_volume, data_volume, data_volume_fields)},
-    {POINTER_FIELD("emptyDisk", struct vm_volume, empty_disk, empty_disk_fields)},
-    {POINTER_FIELD("configMap", struct vm_volume, config_map, config_map_fields)},
-    {POINTER_FIELD("secret", struct vm_volume, secret, secret_fields)},
-    {0},
-};
-
-static const struct field multus_fields[] = {
-    {FIELD("networkName", STRING, struct vm_multus, name)},
-    {0},
-};
-
-static const struct field network_fields[] = {
-    {FIELD("name", STRING, struct vm_network, name)},
-    {FIELD("pod", JSON, struct vm_network, pod)},
-    {POINTER_FIELD("multus", struct vm_network, multus, multus_fields)},
     {0},
 };
 
@@ -218,8 +119,8 @@ static const struct field spec_fields[] = {
     {FIELD("schedulerName", STRING, struct vm, scheduler)},
     {FIELD("terminationGracePeriodSeconds", INT, struct vm, grace_seconds)},
     {GROUP_FIELD("instance", instance_fields), .required = true},
-    {LIST_FIELD("volumes", struct vm, volumes, volume_count, volume_fields)},
-    {LIST_FIELD("networks", struct vm, networks, network_count, network_fields)},
+    {LIST_FIELD("volumes", struct vm, volumes, volume_count, vm_volume_fields)},
+    {LIST_FIELD("networks", struct vm, networks, network_count, vm_network_fields)},
     {0},
 };
 
@@ -281,14 +182,49 @@ const struct vm_network *vm_find_network(const struct vm *vm, const char *name)
     return NULL;
 }
 
-const struct vm_persistent *vm_volume_persistent(const struct vm_volume *volume)
+const char *vm_claim_name_of(const struct vm *vm, const char *name)
 {
-    return volume->volume_claim ? volume->volume_claim : volume->data_volume;
+    const struct vm_volume *volume = vm_find_volume(vm, name);
+    const struct vm_persistent *persistent = volume ? vm_volume_persistent(volume) : NULL;
+
+    return persistent ? persistent->name : NULL;
 }
 
-bool vm_volume_may_boot(const struct vm_volume *volume)
+const struct vm_multus *vm_interface_multus(const struct vm *vm,
+                                            const struct vm_interface *interface)
 {
-    return volume->container_disk || volume->empty_disk || vm_volume_persistent(volume);
+    const struct vm_network *network = vm_find_network(vm, interface->name);
+
+    return network ? network->multus : NULL;
+}
+
+const char *vm_spec_related_keys(json_object *spec, const char *namespace, struct arena *arena)
+{
+    CLEANUP(arena) struct arena scratch = {0};
+    CLEANUP(buffer) struct buffer keys = {0};
+    struct error ignored; /* vm_decode() reports it. */
+
+    JSON_FOREACH(item, jget(spec, "volumes")) {
+        struct vm_volume volume = {0};
+
+        if (fields_decode(item, vm_volume_fields, &volume, &scratch, &ignored) < 0)
+            continue;
+
+        const struct vm_persistent *persistent = vm_volume_persistent(&volume);
+        if (persistent && !text_empty(persistent->name))
+            buffer_printf(&keys, "%s/%s ", namespace, persistent->name);
+    }
+    JSON_FOREACH(item, jget(spec, "networks")) {
+        struct vm_network network = {0};
+
+        if (fields_decode(item, vm_network_fields, &network, &scratch, &ignored) < 0 ||
+            !network.multus)
+            continue;
+
+        struct attachment_name name = vm_attachment_name(namespace, network.multus, &scratch);
+        buffer_printf(&keys, "%s/%s ", name.namespace, name.name);
+    }
+    return arena_strdup(arena, keys.data);
 }
 
 enum disk_bus vm_disk_bus(const struct vm_disk *disk)
@@ -301,22 +237,6 @@ int64_t vm_hugepage_mib(const struct vm *vm)
     if (!vm->hugepages)
         return 0;
     return vm->hugepages->size == PAGES_2MI ? 2 : 1024;
-}
-
-struct attachment_name vm_attachment_name(const struct vm *vm, const struct vm_multus *multus,
-                                          struct arena *arena)
-{
-    const char *text = text_or(multus->name, "");
-    const char *slash = strchr(text, '/');
-
-    if (!slash)
-        return (struct attachment_name){vm->meta->namespace, text};
-    return (struct attachment_name){arena_strndup(arena, text, (size_t)(slash - text)), slash + 1};
-}
-
-const char *vm_masquerade_cidr(const struct vm_masquerade *masquerade)
-{
-    return text_or(masquerade->cidr, "10.0.2.0/30");
 }
 
 const char *vm_default_gpu_variable(const char *resource, struct arena *arena)

@@ -1,8 +1,9 @@
 /* VirtualMachine: what its author wrote, with the defaults filled in. */
 #pragma once
 
+#include "api/vm_interface.h"
+#include "api/vm_volume.h"
 #include "kube/object.h"
-#include "plan/plan.h"
 
 extern const struct kube_resource vm_resource;
 extern const struct kube_resource virtink_vm_resource;
@@ -41,11 +42,6 @@ struct vm_compute {
     struct optional memory;
 };
 
-struct vm_image {
-    const char *image;
-    const char *pull_policy;
-};
-
 struct vm_kernel {
     struct vm_image source;
     struct kernel_options options;
@@ -65,49 +61,6 @@ enum disk_type {
     DISK_CDROM
 };
 
-struct vm_rootfs {
-    struct vm_image source;
-    struct optional size;
-};
-
-/* Of `blank`, and of the like below, only the presence matters. */
-struct vm_populate {
-    struct vm_image source;
-    const char *url;
-    const char *sha256;
-    const char *blank;
-};
-
-/* A PersistentVolumeClaim, or a DataVolume, which has its claim's name. */
-struct vm_persistent {
-    const char *name;
-    bool hotpluggable;
-    const struct vm_populate *populate;
-};
-
-struct vm_empty_disk {
-    struct optional capacity;
-};
-
-/* A ConfigMap or a Secret. */
-struct vm_folder {
-    const char *name;
-    const char *label;
-};
-
-struct vm_masquerade {
-    const char *cidr;
-};
-
-struct vm_user {
-    const struct plan_port *ports;
-    size_t port_count;
-};
-
-struct vm_multus {
-    const char *name;
-};
-
 /* Each kind of list entry begins with its name, so that one check serves all lists. */
 
 struct vm_disk {
@@ -121,36 +74,6 @@ struct vm_disk {
 
 struct vm_file_system {
     const char *name;
-};
-
-struct vm_volume {
-    const char *name;
-    const struct vm_image *container_disk;
-    const struct vm_rootfs *rootfs;
-    const struct plan_cloud_init *cloud_init;
-    const struct vm_persistent *volume_claim;
-    const struct vm_persistent *data_volume;
-    const struct vm_empty_disk *empty_disk;
-    const struct vm_folder *config_map;
-    const struct vm_folder *secret;
-};
-
-struct vm_interface {
-    const char *name;
-    const char *mac;
-    struct interface_options options;
-    const char *bridge;
-    const struct vm_masquerade *masquerade;
-    const struct vm_user *user;
-    const char *sriov;
-    const char *vdpa;
-    const char *vhost_user;
-};
-
-struct vm_network {
-    const char *name;
-    const char *pod;
-    const struct vm_multus *multus;
 };
 
 /* A GPU or a host device. */
@@ -217,26 +140,23 @@ const char *vm_spec_hash(json_object *spec, struct arena *arena);
 /* These borrow from their argument; NULL if there is none. */
 const struct vm_volume *vm_find_volume(const struct vm *vm, const char *name);
 const struct vm_network *vm_find_network(const struct vm *vm, const char *name);
-const struct vm_persistent *vm_volume_persistent(const struct vm_volume *volume);
 
-/* False for what Davit itself makes, which has no boot loader. */
-bool vm_volume_may_boot(const struct vm_volume *volume);
+/* The PersistentVolumeClaim behind the disk or file system `name`; NULL if its volume has none. */
+const char *vm_claim_name_of(const struct vm *vm, const char *name);
+
+/* What Multus attaches for `interface`; NULL if the interface joins no Multus network. */
+const struct vm_multus *vm_interface_multus(const struct vm *vm,
+                                            const struct vm_interface *interface);
+
+/* The keys ("namespace/name") of the PersistentVolumeClaims, DataVolumes and network attachments
+ * that `spec` names, each followed by a space; NULL if it names none. Only the volumes and the
+ * networks are decoded, so a cache can call this for every VM. The arena owns the result. */
+const char *vm_spec_related_keys(json_object *spec, const char *namespace, struct arena *arena);
 
 enum disk_bus vm_disk_bus(const struct vm_disk *disk);
 
 /* 0 without hugepages. */
 int64_t vm_hugepage_mib(const struct vm *vm);
-
-struct attachment_name {
-    const char *namespace;
-    const char *name;
-};
-
-/* Borrows from all three. */
-struct attachment_name vm_attachment_name(const struct vm *vm, const struct vm_multus *multus,
-                                          struct arena *arena);
-
-const char *vm_masquerade_cidr(const struct vm_masquerade *masquerade);
 
 /* The variable that NVIDIA's plugin uses for `resource`, in `arena`. NULL for another vendor's. */
 const char *vm_default_gpu_variable(const char *resource, struct arena *arena);

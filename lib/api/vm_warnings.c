@@ -27,10 +27,11 @@ static void warn_about_storage(const struct vm *vm, struct string_list *warnings
     bool can_boot = vm->kernel;
 
     for (size_t i = 0; i < vm->volume_count; i++) {
-        const struct plan_cloud_init *cloud_init = vm->volumes[i].cloud_init;
+        const struct vm_volume *volume = &vm->volumes[i];
 
-        can_boot |= vm_volume_may_boot(&vm->volumes[i]);
-        if (cloud_init && !has_known_header(text_or(cloud_init->user_data.text, "")))
+        can_boot |= vm_volume_may_boot(volume);
+        if (volume->kind == VOLUME_CLOUD_INIT &&
+            !has_known_header(text_or(volume->cloud_init->user_data.text, "")))
             WARN(
                 "spec.volumes[%zu].cloudInit.userData: cloud-init ignores it unless it starts with "
                 "a line such as #cloud-config or #!/bin/sh",

@@ -8,6 +8,8 @@
 #include "base/suggest.h"
 #include "base/text.h"
 
+const struct field no_fields[] = {{0}};
+
 static int decode_string(json_object *value, const char **slot, struct arena *arena,
                          struct error *err)
 {
@@ -155,7 +157,14 @@ static int decode_row(json_object *object, const struct field *field, char *targ
 
     int r = value ? decode_field(value, field, target, arena, err)
                   : error_set(err, -EINVAL, "is required");
-    return r < 0 ? error_under(err, "%s", field->key) : 0;
+    if (r < 0)
+        return error_under(err, "%s", field->key);
+
+    if (field->tag.is_set) {
+        *(unsigned *)(target + field->tag.offset) = field->tag.value;
+        *(size_t *)(target + field->tag.count_offset) += 1;
+    }
+    return 0;
 }
 
 int fields_decode(json_object *object, const struct field *fields, void *target,
@@ -214,6 +223,23 @@ int fields_refuse_unknown(json_object *object, const struct field *fields, const
             return error_under(err, "%s", key);
     }
     return 0;
+}
+
+const char *fields_list_alternatives(const struct field *fields, struct arena *arena)
+{
+    CLEANUP(buffer) struct buffer text = {0};
+    size_t left = 0;
+
+    for (const struct field *field = fields; field->key; field++)
+        left += field->tag.is_set;
+    for (const struct field *field = fields; field->key; field++) {
+        if (!field->tag.is_set)
+            continue;
+        left--;
+        buffer_separate(&text, left > 0 ? ", " : " and ");
+        buffer_printf(&text, "%s", field->key);
+    }
+    return arena_strdup(arena, buffer_text(&text));
 }
 
 static json_object *encode_optional(enum field_type type, const struct optional *slot)
@@ -286,11 +312,23 @@ static json_object *encode_field(const struct field *field, const char *source)
     abort();
 }
 
+/* An alternative is written only if the tag names it, and then even if it is empty. */
+static json_object *encode_alternative(const struct field *field, const char *source)
+{
+    if (*(const unsigned *)(source + field->tag.offset) != field->tag.value)
+        return NULL;
+
+    json_object *value = encode_field(field, source);
+    return value ? value : json_object_new_object();
+}
+
 static void encode_into(json_object *object, const struct field *fields, const char *source)
 {
     for (const struct field *field = fields; field->key; field++) {
         if (field->type == FIELD_EMBEDDED)
             encode_into(object, field->fields, source + field->offset);
+        else if (field->tag.is_set)
+            jset(object, field->key, encode_alternative(field, source));
         else
             jset(object, field->key, encode_field(field, source));
     }

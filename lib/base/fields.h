@@ -34,6 +34,14 @@ enum field_type {
     FIELD_STRINGS,  /* a pointer to an array of strings, and a size_t at `count_offset` */
 };
 
+/* Marks a row as one of several alternatives, of which an object should have only one. */
+struct field_tag {
+    bool is_set;
+    unsigned value;
+    size_t offset;       /* Of the enum that gets `value` when the row's key is present. */
+    size_t count_offset; /* Of a size_t that counts the alternatives that are present. */
+};
+
 struct field {
     const char *key;
     enum field_type type;
@@ -43,6 +51,7 @@ struct field {
     const struct field *fields; /* Ends with a zeroed row. */
     size_t size;
     size_t count_offset;
+    struct field_tag tag;
 };
 
 /* The member type that each kind of row needs. Lists and pointers have macros of their own. */
@@ -88,6 +97,15 @@ struct field {
     .key = "", .type = FIELD_EMBEDDED, .fields = (table), \
     .offset = CHECKED_OFFSET(owner, member, IS_STRUCT)
 
+/* Follows the start of a row, and makes it one alternative of a tagged union. If an object has
+ * several, the last row wins and `count` is over 1: validation must refuse that. */
+#define TAGGED(owner, tag_member, count, tag_value)                        \
+    .tag = {true, (tag_value), CHECKED_OFFSET(owner, tag_member, IS_ENUM), \
+            CHECKED_OFFSET(owner, count, IS_SIZE)}
+
+/* The table of an object such as `bridge: {}`, which says all by being present. */
+extern const struct field no_fields[];
+
 /* `target` arrives holding its defaults. All that it points to afterwards belongs to `arena`. */
 int fields_decode(json_object *object, const struct field *fields, void *target,
                   struct arena *arena, struct error *err);
@@ -96,6 +114,9 @@ int fields_decode(json_object *object, const struct field *fields, void *target,
  */
 int fields_refuse_unknown(json_object *object, const struct field *fields, const struct field *more,
                           struct error *err);
+
+/* The keys of a table's tagged rows, as "a, b and c". The arena owns the result. */
+const char *fields_list_alternatives(const struct field *fields, struct arena *arena);
 
 /* The caller owns the result. */
 json_object *fields_encode(const struct field *fields, const void *source);

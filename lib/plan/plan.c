@@ -149,6 +149,11 @@ int64_t plan_vcpus(const struct plan *plan)
     return plan->sockets * plan->cores_per_socket;
 }
 
+bool plan_disk_is_written(const struct plan_disk *disk)
+{
+    return !disk->read_only || disk->populate;
+}
+
 bool plan_passes_through(const struct plan *plan)
 {
     for (size_t i = 0; i < plan->gpu_count; i++) {
@@ -161,8 +166,13 @@ bool plan_passes_through(const struct plan *plan)
 bool plan_uses_tap(const struct plan *plan)
 {
     for (size_t i = 0; i < plan->interface_count; i++) {
-        if (plan->interfaces[i].binding != BINDING_USER)
+        switch (plan->interfaces[i].binding) {
+        case BINDING_BRIDGE:
+        case BINDING_MASQUERADE:
             return true;
+        case BINDING_USER:
+            break;
+        }
     }
     return false;
 }

@@ -150,6 +150,10 @@ int plan_decode(const char *text, size_t len, struct plan *plan, struct arena *a
 
 int64_t plan_vcpus(const struct plan *plan);
 
+/* Whether the pod writes to the disk's volume. Filling it is a write, even if the guest only reads.
+ */
+bool plan_disk_is_written(const struct plan_disk *disk);
+
 /* Whether any device is real, and so may pin all of the guest's RAM. */
 bool plan_passes_through(const struct plan *plan);
 

@@ -164,7 +164,8 @@ static void add_network_units(json_object *resources, const struct resolved_vm *
         add_units(resources, RESOURCE_VHOST_NET, 1);
 
     for (size_t i = 0; i < resolved->vm->interface_count; i++) {
-        if (resolved->network_resources[i] && !resolved->vm->interfaces[i].sriov)
+        if (resolved->network_resources[i] &&
+            !vm_interface_is_passed_through(&resolved->vm->interfaces[i]))
             add_units(resources, resolved->network_resources[i], 1);
     }
 }

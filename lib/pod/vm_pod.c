@@ -26,13 +26,36 @@ const char *vm_pod_name(const char *vm_name, struct arena *arena)
     return arena_printf(arena, VM_POD_NAME_PREFIX "%s-0", kube_fit_name(vm_name, NAME_ROOM, arena));
 }
 
-static bool has_disk_from(const struct plan *plan, enum disk_source source)
+/* What the launcher needs in order to open its disks. */
+struct disk_needs {
+    bool root;         /* To open a device node, or to keep the owners of a rootfs's files. */
+    bool others_files; /* To read files that belong to any user. */
+    bool fs_group;     /* To write a mounted volume when it is not root. */
+};
+
+static struct disk_needs disk_needs(const struct plan *plan)
 {
+    struct disk_needs needs = {0};
+
     for (size_t i = 0; i < plan->disk_count; i++) {
-        if (plan->disks[i].source == source)
-            return true;
+        switch (plan->disks[i].source) {
+        case SOURCE_ROOTFS:
+        case SOURCE_VOLUME_BLOCK:
+            needs.root = true;
+            needs.others_files = true;
+            break;
+        case SOURCE_VOLUME_FILE:
+            needs.others_files = true;
+            needs.fs_group = true;
+            break;
+        case SOURCE_IMAGE:
+        case SOURCE_CLOUD_INIT:
+        case SOURCE_FOLDER:
+        case SOURCE_EMPTY:
+            break;
+        }
     }
-    return false;
+    return needs;
 }
 
 static bool has_user_network(const struct plan *plan)
@@ -48,8 +71,7 @@ static bool has_user_network(const struct plan *plan)
 static bool can_do_without_root(const struct plan *plan)
 {
     return has_user_network(plan) && plan->emulation && !plan_uses_tap(plan) &&
-           !plan_passes_through(plan) && plan->file_system_count == 0 &&
-           !has_disk_from(plan, SOURCE_VOLUME_BLOCK) && !has_disk_from(plan, SOURCE_ROOTFS);
+           !plan_passes_through(plan) && plan->file_system_count == 0 && !disk_needs(plan).root;
 }
 
 static json_object *annotation_file(const char *name, const char *annotation)
@@ -77,15 +99,12 @@ static void add_working_volumes(struct pod_parts *parts)
 static void add_capabilities(struct pod_parts *parts)
 {
     const struct plan *plan = &parts->resolved->plan;
-    bool reads_others_files = has_disk_from(plan, SOURCE_VOLUME_FILE) ||
-                              has_disk_from(plan, SOURCE_VOLUME_BLOCK) ||
-                              has_disk_from(plan, SOURCE_ROOTFS);
 
     if (plan_uses_tap(plan)) {
         jappend(parts->capabilities, jstr("NET_ADMIN"));
         jappend(parts->capabilities, jstr("NET_BIND_SERVICE")); /* DHCP */
     }
-    if (reads_others_files && parts->user == ROOT)
+    if (disk_needs(plan).others_files && parts->user == ROOT)
         jappend(parts->capabilities, jstr("DAC_OVERRIDE"));
 
     /* VFIO pins the guest's RAM, and a pod cannot raise RLIMIT_MEMLOCK. */
@@ -106,7 +125,7 @@ static json_object *pod_security_context(const struct pod_parts *parts)
         jset(context, "sysctls",
              JARR(JOBJ({"name", jstr("net.ipv4.ip_unprivileged_port_start")},
                        {"value", jstr("0")})));
-    if (parts->user != ROOT && has_disk_from(plan, SOURCE_VOLUME_FILE)) {
+    if (parts->user != ROOT && disk_needs(plan).fs_group) {
         jset(context, "fsGroup", jint(parts->user));
         jset(context, "fsGroupChangePolicy", jstr("OnRootMismatch"));
     }
@@ -202,13 +221,14 @@ static json_object *attachments(const struct vm *vm, struct arena *arena)
 
     for (size_t i = 0; i < vm->interface_count; i++) {
         const struct vm_interface *interface = &vm->interfaces[i];
-        const struct vm_multus *multus = vm_find_network(vm, interface->name)->multus;
+        const struct vm_multus *multus = vm_interface_multus(vm, interface);
 
         if (!multus)
             continue;
 
-        struct attachment_name name = vm_attachment_name(vm, multus, arena);
-        const char *mac = interface->sriov ? guest_mac(vm, interface, arena) : NULL;
+        struct attachment_name name = vm_attachment_name(vm->meta->namespace, multus, arena);
+        const char *mac =
+            vm_interface_is_passed_through(interface) ? guest_mac(vm, interface, arena) : NULL;
         jappend(list,
                 JOBJ({"name", jstr(name.name)}, {"namespace", jstr(name.namespace)},
                      {"interface", jstr(guest_link(vm, interface, arena))}, {"mac", jstr(mac)}));

@@ -75,16 +75,28 @@ static struct jpair secret_source(const char *name)
     return (struct jpair){"secret", JOBJ({"secretName", jstr(name)}, {"optional", jbool(true)})};
 }
 
+/* The pod's volume for a VM's volume, of a kind that the kubelet mounts. */
 static struct jpair source_of(const struct vm_volume *volume, bool read_only)
 {
-    if (volume->secret)
-        return secret_source(volume->secret->name);
-    if (volume->config_map)
+    switch (volume->kind) {
+    case VOLUME_SECRET:
+        return secret_source(volume->folder->name);
+    case VOLUME_CONFIG_MAP:
         return (struct jpair){
-            "configMap", JOBJ({"name", jstr(volume->config_map->name)}, {"optional", jbool(true)})};
-    return (struct jpair){"persistentVolumeClaim",
-                          JOBJ({"claimName", jstr(vm_volume_persistent(volume)->name)},
-                               {"readOnly", read_only ? jbool(true) : NULL})};
+            "configMap", JOBJ({"name", jstr(volume->folder->name)}, {"optional", jbool(true)})};
+    case VOLUME_CLAIM:
+    case VOLUME_DATA_VOLUME:
+        return (struct jpair){"persistentVolumeClaim",
+                              JOBJ({"claimName", jstr(volume->persistent->name)},
+                                   {"readOnly", read_only ? jbool(true) : NULL})};
+    case VOLUME_NONE:
+    case VOLUME_CONTAINER_DISK:
+    case VOLUME_CONTAINER_ROOTFS:
+    case VOLUME_CLOUD_INIT:
+    case VOLUME_EMPTY_DISK:
+        break;
+    }
+    abort();
 }
 
 static void add_seed_secret(struct pod_parts *parts, const char *name, const char *path,
@@ -94,34 +106,64 @@ static void add_seed_secret(struct pod_parts *parts, const char *name, const cha
         pod_add_volume(parts, name, path, secret_source(file.secret));
 }
 
+static void add_disk_server(struct pod_parts *parts, size_t index, const struct vm_image *source,
+                            const char *verb)
+{
+    const struct plan_disk *disk = &parts->resolved->plan.disks[index];
+    const char *name = arena_printf(&parts->arena, "disk-%s", disk->name);
+    const char *socket = arena_printf(&parts->arena, DISK_SOCKET_FORMAT, index);
+
+    add_image_server(parts, name, source, verb, socket);
+}
+
+/* Gives the launcher a disk's volume, as a block device or as a mounted folder. */
+static void add_disk_volume(struct pod_parts *parts, size_t index, const struct vm_volume *volume)
+{
+    const struct plan_disk *disk = &parts->resolved->plan.disks[index];
+    struct arena *arena = &parts->arena;
+    const char *name = arena_printf(arena, DISK_VOLUME_PREFIX "%zu", index);
+    struct jpair source = source_of(volume, !plan_disk_is_written(disk));
+
+    if (disk->source == SOURCE_VOLUME_BLOCK) {
+        const char *path = arena_printf(arena, DISK_DEVICE_FORMAT, index);
+        jappend(parts->volumes, JOBJ({"name", jstr(name)}, source));
+        jappend(parts->devices, JOBJ({"name", jstr(name)}, {"devicePath", jstr(path)}));
+    } else {
+        pod_add_volume(parts, name, arena_printf(arena, DISK_MOUNT_FORMAT, index), source);
+    }
+}
+
 static void add_disk(struct pod_parts *parts, size_t index)
 {
     const struct plan_disk *disk = &parts->resolved->plan.disks[index];
     const struct vm_volume *volume = vm_find_volume(parts->resolved->vm, disk->name);
-    struct arena *arena = &parts->arena;
-    const char *name = arena_printf(arena, DISK_VOLUME_PREFIX "%zu", index);
-    const char *server = arena_printf(arena, "disk-%s", disk->name);
-    const char *socket = arena_printf(arena, DISK_SOCKET_FORMAT, index);
-    bool read_only = disk->read_only && !disk->populate;
 
-    if (disk->source == SOURCE_IMAGE)
-        add_image_server(parts, server, volume->container_disk, "serve-disk", socket);
-    if (disk->source == SOURCE_ROOTFS)
-        add_image_server(parts, server, &volume->rootfs->source, "serve-rootfs", socket);
-    if (disk->populate && disk->populate->from_image)
-        add_image_server(parts, server, &volume->volume_claim->populate->source, "serve-disk",
-                         socket);
-
-    if (disk->source == SOURCE_CLOUD_INIT) {
-        add_seed_secret(parts, "user-data", USER_DATA_MOUNT, disk->cloud_init->user_data);
-        add_seed_secret(parts, "network-data", NETWORK_DATA_MOUNT, disk->cloud_init->network_data);
-    } else if (disk->source == SOURCE_FOLDER || disk->source == SOURCE_VOLUME_FILE) {
-        pod_add_volume(parts, name, arena_printf(arena, DISK_MOUNT_FORMAT, index),
-                       source_of(volume, read_only));
-    } else if (disk->source == SOURCE_VOLUME_BLOCK) {
-        const char *path = arena_printf(arena, DISK_DEVICE_FORMAT, index);
-        jappend(parts->volumes, JOBJ({"name", jstr(name)}, source_of(volume, read_only)));
-        jappend(parts->devices, JOBJ({"name", jstr(name)}, {"devicePath", jstr(path)}));
+    switch (volume->kind) {
+    case VOLUME_NONE:
+        abort();
+    case VOLUME_CONTAINER_DISK:
+        add_disk_server(parts, index, volume->container_disk, "serve-disk");
+        break;
+    case VOLUME_CONTAINER_ROOTFS:
+        add_disk_server(parts, index, &volume->rootfs->source, "serve-rootfs");
+        break;
+    case VOLUME_CLOUD_INIT:
+        add_seed_secret(parts, "user-data", USER_DATA_MOUNT, volume->cloud_init->user_data);
+        add_seed_secret(parts, "network-data", NETWORK_DATA_MOUNT,
+                        volume->cloud_init->network_data);
+        break;
+    case VOLUME_CLAIM:
+    case VOLUME_DATA_VOLUME:
+        if (disk->populate && disk->populate->from_image)
+            add_disk_server(parts, index, &volume->persistent->populate->source, "serve-disk");
+        add_disk_volume(parts, index, volume);
+        break;
+    case VOLUME_CONFIG_MAP:
+    case VOLUME_SECRET:
+        add_disk_volume(parts, index, volume);
+        break;
+    case VOLUME_EMPTY_DISK:
+        break; /* The launcher makes it in its scratch volume. */
     }
 }
 

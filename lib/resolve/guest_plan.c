@@ -26,26 +26,53 @@ static void plan_persistent(struct plan_disk *disk, const struct vm_persistent *
     disk->size = claim->capacity;
 }
 
+static int64_t whole_mebibytes(struct optional size)
+{
+    return (size.value + MIB - 1) / MIB * MIB;
+}
+
+/* An ISO is read-only, except on SATA, where QEMU has no read-only disk. The guest can then spoil
+ * only its own copy. */
+static void protect_iso(struct plan_disk *disk)
+{
+    disk->read_only |= disk->bus != BUS_SATA;
+}
+
 static void plan_source(struct plan_disk *disk, const struct resolved_vm *resolved,
                         struct arena *arena)
 {
     const struct vm_volume *volume = vm_find_volume(resolved->vm, disk->name);
-    const struct vm_folder *folder = volume->secret ? volume->secret : volume->config_map;
 
-    if (vm_volume_persistent(volume)) {
-        plan_persistent(disk, vm_volume_persistent(volume),
-                        resolved->volume_claims[volume - resolved->vm->volumes], arena);
-    } else if (volume->rootfs || volume->empty_disk) {
-        int64_t size = (volume->rootfs ? volume->rootfs->size : volume->empty_disk->capacity).value;
-        disk->source = volume->rootfs ? SOURCE_ROOTFS : SOURCE_EMPTY;
-        disk->size = (size + MIB - 1) / MIB * MIB;
-    } else if (volume->cloud_init || folder) {
-        disk->source = folder ? SOURCE_FOLDER : SOURCE_CLOUD_INIT;
+    switch (volume->kind) {
+    case VOLUME_NONE:
+        abort();
+    case VOLUME_CONTAINER_DISK:
+        disk->source = SOURCE_IMAGE;
+        break;
+    case VOLUME_CONTAINER_ROOTFS:
+        disk->source = SOURCE_ROOTFS;
+        disk->size = whole_mebibytes(volume->rootfs->size);
+        break;
+    case VOLUME_CLOUD_INIT:
+        disk->source = SOURCE_CLOUD_INIT;
         disk->cloud_init = volume->cloud_init;
-        disk->label = folder ? folder->label : NULL;
-
-        /* QEMU has no read-only SATA disk. The guest can then only spoil its own copy. */
-        disk->read_only |= disk->bus != BUS_SATA;
+        protect_iso(disk);
+        break;
+    case VOLUME_CLAIM:
+    case VOLUME_DATA_VOLUME:
+        plan_persistent(disk, volume->persistent,
+                        resolved->volume_claims[volume - resolved->vm->volumes], arena);
+        break;
+    case VOLUME_EMPTY_DISK:
+        disk->source = SOURCE_EMPTY;
+        disk->size = whole_mebibytes(volume->empty_disk->capacity);
+        break;
+    case VOLUME_CONFIG_MAP:
+    case VOLUME_SECRET:
+        disk->source = SOURCE_FOLDER;
+        disk->label = volume->folder->label;
+        protect_iso(disk);
+        break;
     }
 }
 
@@ -104,7 +131,15 @@ const char *guest_link(const struct vm *vm, const struct vm_interface *interface
 {
     const struct vm_network *network = vm_find_network(vm, interface->name);
 
-    return network->pod ? POD_LINK : arena_printf(arena, "net%td", network - vm->networks);
+    switch (network->kind) {
+    case NETWORK_POD:
+        return POD_LINK;
+    case NETWORK_MULTUS:
+        return arena_printf(arena, "net%td", network - vm->networks);
+    case NETWORK_NONE:
+        break;
+    }
+    abort();
 }
 
 static void forward_port(struct plan_port *ports, size_t *count, int64_t port)
@@ -138,6 +173,26 @@ static void plan_ports(struct plan_interface *interface, const struct vm *vm,
     interface->ports = ports;
 }
 
+static void plan_binding(struct plan_interface *interface, const struct vm *vm,
+                         const struct vm_interface *source, struct arena *arena)
+{
+    switch (source->binding) {
+    case INTERFACE_BRIDGE:
+        interface->binding = BINDING_BRIDGE;
+        break;
+    case INTERFACE_MASQUERADE:
+        interface->binding = BINDING_MASQUERADE;
+        interface->cidr = vm_masquerade_cidr(source->masquerade);
+        break;
+    case INTERFACE_USER:
+        interface->binding = BINDING_USER;
+        plan_ports(interface, vm, source->user, arena);
+        break;
+    case INTERFACE_SRIOV:
+        abort(); /* The plan has such a card among its host devices. */
+    }
+}
+
 static void plan_interfaces(struct plan *plan, const struct vm *vm, struct arena *arena)
 {
     struct plan_interface *interfaces =
@@ -146,7 +201,7 @@ static void plan_interfaces(struct plan *plan, const struct vm *vm, struct arena
     for (size_t i = 0; i < vm->interface_count; i++) {
         const struct vm_interface *source = &vm->interfaces[i];
 
-        if (source->sriov)
+        if (vm_interface_is_passed_through(source))
             continue;
 
         struct plan_interface *interface = &interfaces[plan->interface_count++];
@@ -156,13 +211,7 @@ static void plan_interfaces(struct plan *plan, const struct vm *vm, struct arena
             .options = source->options,
             .mac = guest_mac(vm, source, arena),
         };
-        if (source->masquerade) {
-            interface->binding = BINDING_MASQUERADE;
-            interface->cidr = vm_masquerade_cidr(source->masquerade);
-        } else if (source->user) {
-            interface->binding = BINDING_USER;
-            plan_ports(interface, vm, source->user, arena);
-        }
+        plan_binding(interface, vm, source, arena);
     }
     plan->interfaces = interfaces;
 }
@@ -200,7 +249,7 @@ static void plan_host_devices(struct plan *plan, const struct resolved_vm *resol
     for (size_t i = 0; i < vm->interface_count; i++) {
         const char *link = guest_link(vm, &vm->interfaces[i], arena);
 
-        if (vm->interfaces[i].sriov)
+        if (vm_interface_is_passed_through(&vm->interfaces[i]))
             devices[plan->host_device_count++] = (struct plan_device){
                 .name = arena_printf(arena, "sriov.%s", vm->interfaces[i].name),
                 .resource = resolved->network_resources[i],

@@ -41,7 +41,8 @@ static struct obstacle resolve_volume(const struct vm *vm, const struct vm_volum
         return obstacle;
     if (!claim)
         return OBSTACLE(REASON_VOLUME_NOT_FOUND, "There is no %s \"%s\" in this namespace.",
-                        volume->data_volume ? "populated DataVolume" : "PersistentVolumeClaim",
+                        volume->kind == VOLUME_DATA_VOLUME ? "populated DataVolume"
+                                                           : "PersistentVolumeClaim",
                         name);
     if (claim->meta.deleting)
         return OBSTACLE(REASON_VOLUME_DELETING, "PersistentVolumeClaim \"%s\" is being deleted.",
@@ -91,7 +92,7 @@ static struct obstacle resolve_network(const struct vm *vm, const struct vm_inte
                                        struct arena *arena)
 {
     struct attachment_name name =
-        vm_attachment_name(vm, vm_find_network(vm, interface->name)->multus, arena);
+        vm_attachment_name(vm->meta->namespace, vm_interface_multus(vm, interface), arena);
     const struct related *attachment = find(context, RELATED_ATTACHMENT, name.namespace, name.name);
 
     if (!attachment)
@@ -101,7 +102,7 @@ static struct obstacle resolve_network(const struct vm *vm, const struct vm_inte
 
     *ret = text_or(attachment->resource, NULL);
     const char *fault = *ret ? find_resource_fault(*ret, context, arena) : NULL;
-    if (!*ret && interface->sriov)
+    if (!*ret && interface->binding == INTERFACE_SRIOV)
         fault = "for sriov it needs the annotation k8s.v1.cni.cncf.io/resourceName";
     if (fault)
         return OBSTACLE(REASON_NETWORK_UNSUITABLE, "NetworkAttachmentDefinition \"%s/%s\": %s.",
@@ -117,7 +118,7 @@ struct obstacle resolve_networks(struct resolved_vm *resolved,
     struct obstacle obstacle = {0};
 
     for (size_t i = 0; i < vm->interface_count && !obstacle.reason; i++) {
-        if (vm_find_network(vm, vm->interfaces[i].name)->multus)
+        if (vm_interface_multus(vm, &vm->interfaces[i]))
             obstacle = resolve_network(vm, &vm->interfaces[i], context, &resources[i], arena);
     }
     resolved->network_resources = resources;

@@ -43,6 +43,9 @@ static const struct {
     {"instance: {disks: [{name: a, serial: b}, {name: b}]},"
      " volumes: [{name: a, " EMPTY "}, {name: b, " EMPTY "}]",
      "disks[1].serial: disk \"a\" would have the same"},
+    {NIC("bridge: {}, user: {}", "pod: {}"), "only one of bridge, masquerade, user and sriov"},
+    {NIC("", "pod: {}, " MULTUS("plain")), "networks[0]: must have exactly one of pod and multus"},
+    {NIC("", ""), "networks[0]: must have exactly one of pod and multus"},
     {NIC("vdpa: {}", "pod: {}"), "vdpa: vDPA is not supported"},
     {NIC("vhostUser: {}", "pod: {}"), "vhost-user is not supported"},
     {NIC("sriov: {}", "pod: {}"), "sriov: goes only with a multus network"},
@@ -71,4 +74,15 @@ TABLE_TEST(volumes_networks_and_the_machine_are_checked, cases)
                                  text_or(reason_name(obstacle.reason), "fine"),
                                  text_or(obstacle.message, "")),
                     cases[_i].expected);
+}
+
+TEST(related_keys_name_claims_and_attachments)
+{
+    json_object *spec = yaml("volumes: [{" CLAIM(
+        "") "}, {dataVolume: {volumeName: data}},\n"
+            "  {secret: {secretName: s}}, {emptyDisk: 1}]\n"
+            "networks: [{pod: {}}, {" MULTUS("near") "}, {" MULTUS("b/far") "}]");
+
+    ck_assert_str_eq(vm_spec_related_keys(spec, "a", &test_arena), "a/files a/data a/near b/far ");
+    ck_assert_ptr_null(vm_spec_related_keys(yaml("{" DISK("", EMPTY) "}"), "a", &test_arena));
 }

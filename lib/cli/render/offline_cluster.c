@@ -144,11 +144,12 @@ void offline_cluster_provide_for(struct offline_cluster *cluster, const struct v
         provide_volume(cluster, vm->meta->namespace, volume ? volume->name : NULL);
     }
     for (size_t i = 0; i < vm->interface_count; i++) {
-        const struct vm_network *network = vm_find_network(vm, vm->interfaces[i].name);
+        const struct vm_multus *multus = vm_interface_multus(vm, &vm->interfaces[i]);
 
-        if (network && network->multus)
-            provide_attachment(cluster, vm_attachment_name(vm, network->multus, &cluster->arena),
-                               vm->interfaces[i].sriov != NULL);
+        if (multus)
+            provide_attachment(cluster,
+                               vm_attachment_name(vm->meta->namespace, multus, &cluster->arena),
+                               vm_interface_is_passed_through(&vm->interfaces[i]));
     }
 }
 

@@ -24,7 +24,7 @@ enum {
 static void check_image(const struct vm_image *source, size_t index, const char *field,
                         struct faults *faults)
 {
-    if (source && text_empty(source->image))
+    if (text_empty(source->image))
         FAULT(VOLUMES, index, field, "must not be empty");
 }
 
@@ -72,33 +72,27 @@ static void check_populate(const struct vm_populate *populate, size_t index, str
         FAULT(VOLUMES, index, ".persistentVolumeClaim.populate.sha256", "must be 64 hex digits");
 }
 
-static void check_persistent(const struct vm *vm, size_t index, struct faults *faults)
+static void check_persistent(const struct vm *vm, size_t index, const char *name_field,
+                             const char *hotplug_field, struct faults *faults)
 {
-    const struct vm_volume *volume = &vm->volumes[index];
-    const struct vm_persistent *source = vm_volume_persistent(volume);
-    const char *kind = volume->data_volume ? ".dataVolume" : ".persistentVolumeClaim";
-    CLEANUP(heap)
-    char *name = xasprintf("%s.%s", kind, volume->data_volume ? "volumeName" : "claimName");
-    CLEANUP(heap) char *hotplug = xasprintf("%s.hotpluggable", kind);
+    const struct vm_persistent *source = vm->volumes[index].persistent;
 
-    check_object_name(source->name, entry_path(VOLUMES, index, name), faults);
+    check_object_name(source->name, entry_path(VOLUMES, index, name_field), faults);
     if (source->hotpluggable)
-        FAULT(VOLUMES, index, hotplug, "volume hotplug is not supported");
+        FAULT(VOLUMES, index, hotplug_field, "volume hotplug is not supported");
     if (source->populate)
         check_populate(source->populate, index, faults);
 
     for (size_t earlier = 0; earlier < index; earlier++) {
         const struct vm_persistent *other = vm_volume_persistent(&vm->volumes[earlier]);
         if (other && text_equal(other->name, source->name))
-            FAULT(VOLUMES, index, name, "\"%s\" is named twice", source->name);
+            FAULT(VOLUMES, index, name_field, "\"%s\" is named twice", source->name);
     }
 }
 
 static void check_folder(const struct vm_folder *folder, size_t index, const char *name_field,
                          const char *label_field, struct faults *faults)
 {
-    if (!folder)
-        return;
     check_object_name(folder->name, entry_path(VOLUMES, index, name_field), faults);
     if (strlen(text_or(folder->label, "")) > LONGEST_LABEL)
         FAULT(VOLUMES, index, label_field, "may have at most %d bytes", LONGEST_LABEL);
@@ -107,30 +101,43 @@ static void check_folder(const struct vm_folder *folder, size_t index, const cha
 static void check_volume(const struct vm *vm, size_t index, struct faults *faults)
 {
     const struct vm_volume *volume = &vm->volumes[index];
-    int sources = !!volume->container_disk + !!volume->rootfs + !!volume->cloud_init +
-                  !!volume->volume_claim + !!volume->data_volume + !!volume->empty_disk +
-                  !!volume->config_map + !!volume->secret;
+    CLEANUP(arena) struct arena arena = {0};
 
-    if (sources != 1)
-        FAULT(VOLUMES, index, "",
-              "must have exactly one of containerDisk, containerRootfs, cloudInit, "
-              "persistentVolumeClaim, dataVolume, emptyDisk, configMap and secret");
+    if (volume->kinds_given != 1)
+        FAULT(VOLUMES, index, "", "must have exactly one of %s",
+              fields_list_alternatives(vm_volume_fields, &arena));
 
-    check_image(volume->container_disk, index, ".containerDisk.image", faults);
-    if (volume->rootfs) {
+    switch (volume->kind) {
+    case VOLUME_NONE:
+        break;
+    case VOLUME_CONTAINER_DISK:
+        check_image(volume->container_disk, index, ".containerDisk.image", faults);
+        break;
+    case VOLUME_CONTAINER_ROOTFS:
         check_image(&volume->rootfs->source, index, ".containerRootfs.image", faults);
         check_size(volume->rootfs->size, index, ".containerRootfs.size", faults);
-    }
-    if (volume->empty_disk)
-        check_size(volume->empty_disk->capacity, index, ".emptyDisk.capacity", faults);
-    if (volume->cloud_init) {
+        break;
+    case VOLUME_CLOUD_INIT:
         check_seed_file(volume->cloud_init->user_data, "userData", index, faults);
         check_seed_file(volume->cloud_init->network_data, "networkData", index, faults);
+        break;
+    case VOLUME_CLAIM:
+        check_persistent(vm, index, ".persistentVolumeClaim.claimName",
+                         ".persistentVolumeClaim.hotpluggable", faults);
+        break;
+    case VOLUME_DATA_VOLUME:
+        check_persistent(vm, index, ".dataVolume.volumeName", ".dataVolume.hotpluggable", faults);
+        break;
+    case VOLUME_EMPTY_DISK:
+        check_size(volume->empty_disk->capacity, index, ".emptyDisk.capacity", faults);
+        break;
+    case VOLUME_CONFIG_MAP:
+        check_folder(volume->folder, index, ".configMap.name", ".configMap.volumeLabel", faults);
+        break;
+    case VOLUME_SECRET:
+        check_folder(volume->folder, index, ".secret.secretName", ".secret.volumeLabel", faults);
+        break;
     }
-    if (vm_volume_persistent(volume))
-        check_persistent(vm, index, faults);
-    check_folder(volume->config_map, index, ".configMap.name", ".configMap.volumeLabel", faults);
-    check_folder(volume->secret, index, ".secret.secretName", ".secret.volumeLabel", faults);
 }
 
 static bool is_serial(const char *text)
@@ -184,7 +191,7 @@ static void check_file_system(const struct vm *vm, size_t index, struct faults *
         FAULT(FILE_SYSTEMS, index, ".name", "may have at most %d characters", LONGEST_TAG);
     if (list_has_name(NAMED_LIST(DISKS, vm->disks, vm->disk_count), name))
         FAULT(FILE_SYSTEMS, index, ".name", "\"%s\" is a disk already", name);
-    if (volume && !persistent && !volume->config_map && !volume->secret)
+    if (volume && !vm_volume_may_be_file_system(volume))
         FAULT(FILE_SYSTEMS, index, ".name",
               "its volume must be a persistentVolumeClaim, dataVolume, configMap or secret");
     if (persistent && persistent->populate)
@@ -202,7 +209,7 @@ static void check_volumes(const struct vm *vm, struct named_list disks,
         if (!text_empty(name) && !list_has_name(disks, name) && !list_has_name(file_systems, name))
             FAULT(VOLUMES, i, ".name", "\"%s\" has no match in " DISKS " or fileSystems", name);
         check_volume(vm, i, faults);
-        if (vm->volumes[i].cloud_init && ++cloud_inits > 1)
+        if (vm->volumes[i].kind == VOLUME_CLOUD_INIT && ++cloud_inits > 1)
             FAULT(VOLUMES, i, ".cloudInit", "a guest reads only one cloudInit volume");
     }
 }

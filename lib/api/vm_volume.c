@@ -1,0 +1,112 @@
+#include "api/vm_volume.h"
+
+static const struct field image_fields[] = {
+    {FIELD("image", STRING, struct vm_image, image)},
+    {FIELD("imagePullPolicy", STRING, struct vm_image, pull_policy)},
+    {0},
+};
+
+static const struct field rootfs_fields[] = {
+    {FIELD("image", STRING, struct vm_rootfs, source.image)},
+    {FIELD("imagePullPolicy", STRING, struct vm_rootfs, source.pull_policy)},
+    {FIELD("size", BYTES, struct vm_rootfs, size)},
+    {0},
+};
+
+static const struct field populate_fields[] = {
+    {FIELD("image", STRING, struct vm_populate, source.image)},
+    {FIELD("imagePullPolicy", STRING, struct vm_populate, source.pull_policy)},
+    {FIELD("url", STRING, struct vm_populate, url)},
+    {FIELD("sha256", STRING, struct vm_populate, sha256)},
+    {FIELD("blank", JSON, struct vm_populate, blank)},
+    {0},
+};
+
+static const struct field volume_claim_fields[] = {
+    {FIELD("claimName", STRING, struct vm_persistent, name)},
+    {FIELD("hotpluggable", BOOL, struct vm_persistent, hotpluggable)},
+    {POINTER_FIELD("populate", struct vm_persistent, populate, populate_fields)},
+    {0},
+};
+
+static const struct field data_volume_fields[] = {
+    {FIELD("volumeName", STRING, struct vm_persistent, name)},
+    {FIELD("hotpluggable", BOOL, struct vm_persistent, hotpluggable)},
+    {0},
+};
+
+static const struct field empty_disk_fields[] = {
+    {FIELD("capacity", BYTES, struct vm_empty_disk, capacity)},
+    {0},
+};
+
+static const struct field config_map_fields[] = {
+    {FIELD("name", STRING, struct vm_folder, name)},
+    {FIELD("volumeLabel", STRING, struct vm_folder, label)},
+    {0},
+};
+
+static const struct field secret_fields[] = {
+    {FIELD("secretName", STRING, struct vm_folder, name)},
+    {FIELD("volumeLabel", STRING, struct vm_folder, label)},
+    {0},
+};
+
+#define KIND(key, tag, member, table)                    \
+    POINTER_FIELD(key, struct vm_volume, member, table), \
+        TAGGED(struct vm_volume, kind, kinds_given, tag)
+
+const struct field vm_volume_fields[] = {
+    {FIELD("name", STRING, struct vm_volume, name)},
+    {KIND("containerDisk", VOLUME_CONTAINER_DISK, container_disk, image_fields)},
+    {KIND("containerRootfs", VOLUME_CONTAINER_ROOTFS, rootfs, rootfs_fields)},
+    {KIND("cloudInit", VOLUME_CLOUD_INIT, cloud_init, plan_cloud_init_fields)},
+    {KIND("persistentVolumeClaim", VOLUME_CLAIM, persistent, volume_claim_fields)},
+    {KIND("dataVolume", VOLUME_DATA_VOLUME, persistent, data_volume_fields)},
+    {KIND("emptyDisk", VOLUME_EMPTY_DISK, empty_disk, empty_disk_fields)},
+    {KIND("configMap", VOLUME_CONFIG_MAP, folder, config_map_fields)},
+    {KIND("secret", VOLUME_SECRET, folder, secret_fields)},
+    {0},
+};
+
+struct volume_traits {
+    bool is_persistent;
+    bool may_boot;
+    bool may_be_file_system;
+};
+
+static struct volume_traits traits_of(enum volume_kind kind)
+{
+    switch (kind) {
+    case VOLUME_CLAIM:
+    case VOLUME_DATA_VOLUME:
+        return (struct volume_traits){
+            .is_persistent = true, .may_boot = true, .may_be_file_system = true};
+    case VOLUME_CONTAINER_DISK:
+    case VOLUME_EMPTY_DISK:
+        return (struct volume_traits){.may_boot = true};
+    case VOLUME_CONFIG_MAP:
+    case VOLUME_SECRET:
+        return (struct volume_traits){.may_be_file_system = true};
+    case VOLUME_NONE:
+    case VOLUME_CONTAINER_ROOTFS:
+    case VOLUME_CLOUD_INIT:
+        return (struct volume_traits){0};
+    }
+    abort();
+}
+
+const struct vm_persistent *vm_volume_persistent(const struct vm_volume *volume)
+{
+    return traits_of(volume->kind).is_persistent ? volume->persistent : NULL;
+}
+
+bool vm_volume_may_boot(const struct vm_volume *volume)
+{
+    return traits_of(volume->kind).may_boot;
+}
+
+bool vm_volume_may_be_file_system(const struct vm_volume *volume)
+{
+    return traits_of(volume->kind).may_be_file_system;
+}

@@ -1,0 +1,76 @@
+/* An entry of a VM's spec.volumes, which says what a disk or a file system contains. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Switch on this without a `default`, so that the compiler lists every place that a new kind needs.
+ */
+enum volume_kind {
+    VOLUME_NONE, /* Only in a VM that validation refuses. */
+    VOLUME_CONTAINER_DISK,
+    VOLUME_CONTAINER_ROOTFS,
+    VOLUME_CLOUD_INIT,
+    VOLUME_CLAIM,
+    VOLUME_DATA_VOLUME,
+    VOLUME_EMPTY_DISK,
+    VOLUME_CONFIG_MAP,
+    VOLUME_SECRET,
+};
+
+struct vm_image {
+    const char *image;
+    const char *pull_policy;
+};
+
+struct vm_rootfs {
+    struct vm_image source;
+    struct optional size;
+};
+
+struct vm_populate {
+    struct vm_image source;
+    const char *url;
+    const char *sha256;
+    const char *blank; /* JSON; only its presence matters. */
+};
+
+/* A PersistentVolumeClaim, or a DataVolume, whose claim has the same name. */
+struct vm_persistent {
+    const char *name;
+    bool hotpluggable;
+    const struct vm_populate *populate;
+};
+
+struct vm_empty_disk {
+    struct optional capacity;
+};
+
+/* A ConfigMap or a Secret. */
+struct vm_folder {
+    const char *name;
+    const char *label;
+};
+
+struct vm_volume {
+    const char *name;
+    enum volume_kind kind;
+    size_t kinds_given; /* 1 in a valid VM. */
+    union {
+        const struct vm_image *container_disk;
+        const struct vm_rootfs *rootfs;
+        const struct plan_cloud_init *cloud_init;
+        const struct vm_persistent *persistent; /* VOLUME_CLAIM and VOLUME_DATA_VOLUME */
+        const struct vm_empty_disk *empty_disk;
+        const struct vm_folder *folder; /* VOLUME_CONFIG_MAP and VOLUME_SECRET */
+    };
+};
+extern const struct field vm_volume_fields[];
+
+/* NULL unless a PersistentVolumeClaim stands behind the volume. Borrows from `volume`. */
+const struct vm_persistent *vm_volume_persistent(const struct vm_volume *volume);
+
+/* False for a volume whose contents Davit itself makes, since those have no boot loader. */
+bool vm_volume_may_boot(const struct vm_volume *volume);
+
+/* Whether the volume can be a folder in the pod, which virtiofs then shares with the guest. */
+bool vm_volume_may_be_file_system(const struct vm_volume *volume);

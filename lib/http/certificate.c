@@ -8,7 +8,7 @@
 #include "base/random.h"
 #include "base/text.h"
 
-/* So that a client whose clock is behind accepts it at once. */
+/* Certificates are backdated, so that a client whose clock is behind accepts them at once. */
 enum {
     BACKDATE_SECONDS = 3600
 };
@@ -37,7 +37,7 @@ int key_pair_parse(const char *chain, const char *key, struct key_pair *pair, st
 {
     CLEANUP(bio) BIO *certificates = reader_of(chain);
     CLEANUP(bio) BIO *key_text = reader_of(key);
-    char no_password[] = ""; /* Without one, OpenSSL would ask at the terminal. */
+    char no_password[] = ""; /* Keeps OpenSSL from asking at the terminal. */
     X509 *issuer = NULL;
     struct tm expiry = {0};
 
@@ -102,7 +102,7 @@ static void sign(X509 *certificate, X509 *issuer, EVP_PKEY *issuer_key)
         abort();
 }
 
-/* Of whichever is not NULL. */
+/* Encodes `certificate`, or `key` if the certificate is NULL. */
 static const char *to_pem(X509 *certificate, EVP_PKEY *key, struct arena *arena)
 {
     CLEANUP(bio) BIO *output = BIO_new(BIO_s_mem());
@@ -150,11 +150,11 @@ int64_t certificate_expiry(const struct issued_certificate *issued, const char *
     CLEANUP(x509) X509 *authority = PEM_read_bio_X509(authority_text, NULL, NULL, "");
     struct error ignored;
 
-    bool sound = key_pair_parse(issued->certificate, issued->key, &pair, &ignored) == 0 &&
-                 authority && X509_verify(pair.leaf, X509_get0_pubkey(authority)) == 1;
-    for (; sound && *names; names++)
-        sound = X509_check_host(pair.leaf, *names, 0, 0, NULL) == 1;
+    bool is_valid = key_pair_parse(issued->certificate, issued->key, &pair, &ignored) == 0 &&
+                    authority && X509_verify(pair.leaf, X509_get0_pubkey(authority)) == 1;
+    for (; is_valid && *names; names++)
+        is_valid = X509_check_host(pair.leaf, *names, 0, 0, NULL) == 1;
 
     ERR_clear_error();
-    return sound ? pair.expires_at : 0;
+    return is_valid ? pair.expires_at : 0;
 }

@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-/* Owns what it points to. */
+/* A parsed certificate chain and its key. The struct owns all three objects. */
 struct key_pair {
     X509 *leaf;
     STACK_OF(X509) * issuers;
@@ -18,17 +18,18 @@ struct key_pair {
 int key_pair_parse(const char *chain, const char *key, struct key_pair *pair, struct error *err);
 void key_pair_cleanup(struct key_pair *pair);
 
-/* PEM. */
+/* Each member is PEM text. */
 struct issued_certificate {
     const char *authority;
     const char *certificate;
     const char *key;
 };
 
-/* A certificate for `names`, which ends with NULL, under an authority of its own. The authority's
- * key is thrown away, so it can sign nothing else. The arena owns the result. */
+/* Issues a certificate for the DNS names in `names`, which ends with NULL, under a new authority.
+ * The authority's key is thrown away, so it can sign nothing else. The arena owns the result. */
 struct issued_certificate certificate_issue(const char *const *names, int64_t now, int64_t lifetime,
                                             struct arena *arena);
 
-/* When it expires; 0 unless all three parts belong together and cover `names`. Any may be NULL. */
+/* When the certificate expires, in Unix seconds. Returns 0 unless the three parts of `issued`, any
+ * of which may be NULL, belong together and cover `names`. */
 int64_t certificate_expiry(const struct issued_certificate *issued, const char *const *names);

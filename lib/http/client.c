@@ -21,8 +21,8 @@ enum {
 struct http_client {
     CURLM *multi;
     struct curl_loop *driver;
-    LIST_HEAD(, http_transfer) with_lines;
-    struct http_transfer *delivering;
+    LIST_HEAD(, http_transfer) with_lines; /* Transfers with whole lines to deliver. */
+    struct http_transfer *delivering;      /* The transfer whose `on_line` is running. */
 };
 
 struct http_transfer {
@@ -50,7 +50,8 @@ static int status_of(const struct http_transfer *transfer)
     return (int)status;
 }
 
-/* Only collects: the owner's callbacks may start transfers, which libcurl forbids in here. */
+/* This callback only collects the data, and on_progress() delivers it. The owner's callbacks may
+ * start transfers, which libcurl forbids inside its own callbacks. */
 static size_t on_body(const char *data, size_t size, size_t count, void *userdata)
 {
     struct http_transfer *transfer = userdata;
@@ -145,7 +146,8 @@ static void on_progress(void *userdata)
     }
 }
 
-/* Keepalive alone does not end a connection whose sent data goes unacknowledged. */
+/* Sets TCP_USER_TIMEOUT, because keepalive does not end a connection whose sent data goes
+ * unacknowledged. */
 static int on_new_socket(void *userdata, curl_socket_t fd, curlsocktype purpose)
 {
     const unsigned timeout_ms = UNACKNOWLEDGED_TIMEOUT_MS;
@@ -165,7 +167,7 @@ static void set_pem(CURL *easy, CURLoption option, const char *pem)
     curl_easy_setopt(easy, option, &blob);
 }
 
-/* Blobs, because libcurl caches a CA file by its name for a day. */
+/* Certificates are passed as blobs, because libcurl caches a CA file by its name for a day. */
 static void set_tls(CURL *easy, const struct http_tls *tls)
 {
     if (tls->ca) {
@@ -209,7 +211,7 @@ static void set_connection(struct http_transfer *transfer, const struct http_req
 
 static void set_message(struct http_transfer *transfer, const struct http_request *request)
 {
-    /* Without this, libcurl waits for "100 Continue" before a large body. */
+    /* An empty Expect header keeps libcurl from waiting for "100 Continue" before a large body. */
     transfer->headers = curl_slist_append(NULL, "Expect:");
     for (size_t i = 0; request->headers && i < request->headers->len; i++)
         transfer->headers = curl_slist_append(transfer->headers, request->headers->items[i]);

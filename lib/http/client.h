@@ -1,7 +1,8 @@
 /* An HTTP/1.1 client: libcurl on a libuv loop. Each client has its own connections.
  *
  * HTTP/2 is left off because libcurl keeps a dead HTTP/2 connection in its pool. libcurl sends a
- * request again when a reused connection closes unanswered, so every write must be safe twice. */
+ * request again when a reused connection closes unanswered, so every write must be safe to repeat.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -14,7 +15,7 @@
 struct http_client;
 struct http_transfer;
 
-/* PEM text. Connections are reused only between requests with the same settings. */
+/* The strings are PEM text. Requests share a connection only if these settings are equal. */
 struct http_tls {
     const char *ca; /* The only authority trusted; NULL for the system's. */
     const char *certificate;
@@ -25,7 +26,7 @@ struct http_tls {
 struct http_response {
     int status; /* 0 if no whole answer came; `failure` then says why. */
     const char *failure;
-    bool connection_broke; /* It was reset or closed, as opposed to refused or slow. */
+    bool connection_broke; /* Reset or closed, rather than refused or slow. */
     bool peer_untrusted;
     int64_t retry_after_seconds; /* -1 without a whole number in Retry-After. */
     const struct buffer *body;
@@ -41,7 +42,8 @@ struct http_request {
     const char *proxy;      /* NULL leaves it to the environment. */
     const char *connect_to; /* "host:port" to reach in place of the URL's. */
 
-    /* If set, gets each line of a 200's body as it arrives. An unfinished last line is dropped. */
+    /* Optional. Receives each line of the body as it arrives, if the status is 200. An unfinished
+     * last line is dropped. */
     void (*on_line)(const char *line, size_t len, void *userdata);
     /* Runs once, after which the transfer is gone. `response` is borrowed for the call. */
     void (*on_done)(const struct http_response *response, void *userdata);
@@ -57,5 +59,6 @@ void http_client_free(struct http_client *client);
 /* Copies `request`. The client owns the result. No callback runs before this returns. */
 struct http_transfer *http_send(struct http_client *client, const struct http_request *request);
 
-/* No callback follows. Safe in any callback but the transfer's own `on_done`. */
+/* Ends and frees the transfer, and no callback follows. This may be called from any callback except
+ * the transfer's own `on_done`. */
 void http_cancel(struct http_transfer *transfer);

@@ -7,11 +7,18 @@
 #include "http/request_reader.h"
 #include "http/stream.h"
 
-/* Closing with input unread resets the connection, and the client may lose the refusal. */
+/* How long a connection stays open after a refusal. Closing a socket with unread input resets it,
+ * and the client might then never see the refusal. */
 enum {
     LINGER_MS = 1000
 };
 
+/* A new connection starts in READING. Each state has a deadline that ends the connection.
+ *
+ *   IDLE -> READING -> HANDLING -> ANSWERING -> IDLE, or closed without keep-alive
+ *              |
+ *              +-----> REFUSING -> closed
+ */
 enum connection_state {
     IDLE,
     READING,
@@ -21,7 +28,7 @@ enum connection_state {
 };
 
 struct http_connection {
-    struct http_server *server;
+    struct connection_pool *pool;
     struct stream *stream;
     struct timer *deadline;
     enum connection_state state;
@@ -33,9 +40,10 @@ struct http_connection {
     TAILQ_ENTRY(http_connection) link;
 };
 
+/* Records that the connection now holds `bytes` of body, in the pool's total too. */
 static void count_body(struct http_connection *connection, size_t bytes)
 {
-    connection->server->body_bytes += bytes - connection->counted_body_bytes;
+    connection->pool->body_bytes += bytes - connection->counted_body_bytes;
     connection->counted_body_bytes = bytes;
 }
 
@@ -46,8 +54,8 @@ static void connection_close(void *userdata)
     if (connection->exchange)
         connection->exchange->connection = NULL;
     count_body(connection, 0);
-    TAILQ_REMOVE(&connection->server->connections, connection, link);
-    connection->server->connection_count--;
+    TAILQ_REMOVE(&connection->pool->connections, connection, link);
+    connection->pool->connection_count--;
     stream_close(connection->stream);
     timer_free(connection->deadline);
     request_reader_cleanup(&connection->reader);
@@ -55,23 +63,24 @@ static void connection_close(void *userdata)
     free(connection);
 }
 
-/* A connection that has been served and is idle goes last: it is probably the API server's, which
- * does not retry a request that meets a closing connection. */
-static struct http_connection *slowest(struct http_server *server, bool with_body)
+/* The connection to drop when the pool is out of connections or, with `with_body`, out of memory
+ * for bodies. An idle connection is the last choice: it is probably the API server's, which does
+ * not retry a request that meets a closing connection. */
+static struct http_connection *find_slowest(struct connection_pool *pool, bool with_body)
 {
     struct http_connection *connection = NULL;
 
-    TAILQ_FOREACH(connection, &server->connections, link)
+    TAILQ_FOREACH(connection, &pool->connections, link)
     {
         if (with_body ? connection->counted_body_bytes > 0 : connection->state != IDLE)
             return connection;
     }
-    return TAILQ_FIRST(&server->connections);
+    return TAILQ_FIRST(&pool->connections);
 }
 
-static void enter(struct http_connection *connection, enum connection_state state)
+static void enter_state(struct http_connection *connection, enum connection_state state)
 {
-    const struct http_limits *limits = connection->server->options.limits;
+    const struct http_limits *limits = connection->pool->limits;
     int64_t limit_ms = state == IDLE ? limits->idle_ms : limits->request_ms;
 
     connection->state = state;
@@ -97,7 +106,7 @@ static void send_answer(struct http_connection *connection, int status, const ch
 
 static void refuse(struct http_connection *connection, int status)
 {
-    const struct http_limits *limits = connection->server->options.limits;
+    const struct http_limits *limits = connection->pool->limits;
     char text[96] = "the request is malformed\n";
 
     if (status == 431)
@@ -112,40 +121,37 @@ static void refuse(struct http_connection *connection, int status)
     request_reader_cleanup(&connection->reader);
     count_body(connection, 0);
     connection->keep_alive = false;
-    enter(connection, REFUSING);
+    enter_state(connection, REFUSING);
     send_answer(connection, status, HTTP_TEXT, text, false);
 }
 
-void http_answer(struct http_exchange *exchange, int status, const char *content_type,
-                 const char *body)
+void connection_answer(struct http_connection *connection, int status, const char *content_type,
+                       const char *body)
 {
-    struct http_connection *connection = exchange->connection;
+    bool head_only = text_equal(connection->exchange->method, "HEAD");
 
-    if (connection) {
-        connection->exchange = NULL;
-        connection->keep_alive &= !connection->server->winding_down;
-        count_body(connection, 0);
-        enter(connection, ANSWERING);
-        send_answer(connection, status, content_type, body, text_equal(exchange->method, "HEAD"));
-    }
-    http_exchange_free(exchange);
+    connection->exchange = NULL;
+    connection->keep_alive &= !connection->pool->winding_down;
+    count_body(connection, 0);
+    enter_state(connection, ANSWERING);
+    send_answer(connection, status, content_type, body, head_only);
 }
 
-static void hand_over(struct http_connection *connection)
+static void call_handler(struct http_connection *connection)
 {
-    const struct http_server_options *options = &connection->server->options;
+    const struct connection_pool *pool = connection->pool;
 
     connection->keep_alive = connection->reader.keep_alive;
     connection->exchange = request_reader_take(&connection->reader);
     connection->exchange->connection = connection;
-    enter(connection, HANDLING);
-    options->handle(connection->exchange, options->userdata);
+    enter_state(connection, HANDLING);
+    pool->handle(connection->exchange, pool->userdata);
 }
 
-static void make_room_for_bodies(struct http_server *server)
+static void make_room_for_bodies(struct connection_pool *pool)
 {
-    while (server->body_bytes > server->options.limits->total_body_bytes) {
-        struct http_connection *victim = slowest(server, true);
+    while (pool->body_bytes > pool->limits->total_body_bytes) {
+        struct http_connection *victim = find_slowest(pool, true);
 
         if (victim->state == READING)
             refuse(victim, 503);
@@ -166,27 +172,27 @@ static void send_continue(struct http_connection *connection)
 static void on_input(void *userdata)
 {
     struct http_connection *connection = userdata;
-    struct http_server *server = connection->server;
+    struct connection_pool *pool = connection->pool;
 
     if (connection->state == REFUSING) {
         buffer_cleanup(&connection->input);
         return;
     }
     if (connection->state == IDLE) {
-        TAILQ_REMOVE(&server->connections, connection, link);
-        TAILQ_INSERT_TAIL(&server->connections, connection, link);
-        enter(connection, READING);
+        TAILQ_REMOVE(&pool->connections, connection, link);
+        TAILQ_INSERT_TAIL(&pool->connections, connection, link);
+        enter_state(connection, READING);
     }
 
     int result = request_reader_feed(&connection->reader, &connection->input);
     count_body(connection, connection->reader.body.len);
     if (result == REQUEST_COMPLETE)
-        hand_over(connection);
+        call_handler(connection);
     else if (result != REQUEST_INCOMPLETE)
         refuse(connection, result);
     else if (connection->reader.wants_continue)
         send_continue(connection);
-    make_room_for_bodies(server);
+    make_room_for_bodies(pool);
 }
 
 static void on_sent(void *userdata)
@@ -199,7 +205,7 @@ static void on_sent(void *userdata)
         connection_close(connection);
         return;
     }
-    enter(connection, IDLE);
+    enter_state(connection, IDLE);
     if (connection->input.len > 0)
         on_input(connection);
 }
@@ -214,17 +220,16 @@ static void on_deadline(void *userdata)
         connection_close(connection);
 }
 
-void http_connection_accept(struct http_server *server)
+void connection_pool_accept(struct connection_pool *pool, uv_stream_t *listener)
 {
     static const struct stream_callbacks callbacks = {on_input, on_sent, connection_close};
-    const struct tls_identity *identity = server->options.identity;
+    const struct tls_identity *identity = pool->identity;
     struct http_connection *connection = NEW(struct http_connection);
 
-    connection->stream =
-        stream_accept((uv_stream_t *)&server->listener, identity ? identity->context : NULL,
-                      &connection->input, &callbacks, connection);
+    connection->stream = stream_accept(listener, identity ? identity->context : NULL,
+                                       &connection->input, &callbacks, connection);
 
-    /* With no certificate yet, the alternative would be plain text. */
+    /* A TLS server that has no certificate yet turns clients away, rather than speak plain text. */
     if (connection->stream && identity && !identity->context)
         stream_close(STEAL(connection->stream));
     if (!connection->stream) {
@@ -232,28 +237,28 @@ void http_connection_accept(struct http_server *server)
         return;
     }
 
-    if (server->connection_count == server->options.limits->connections)
-        connection_close(slowest(server, false));
-    TAILQ_INSERT_TAIL(&server->connections, connection, link);
-    server->connection_count++;
+    if (pool->connection_count == pool->limits->connections)
+        connection_close(find_slowest(pool, false));
+    TAILQ_INSERT_TAIL(&pool->connections, connection, link);
+    pool->connection_count++;
 
-    connection->server = server;
-    connection->deadline = timer_new(server->listener.loop, on_deadline, connection);
-    request_reader_init(&connection->reader, server->options.limits);
-    enter(connection, READING);
+    connection->pool = pool;
+    connection->deadline = timer_new(listener->loop, on_deadline, connection);
+    request_reader_init(&connection->reader, pool->limits);
+    enter_state(connection, READING);
 }
 
-void http_connections_close(struct http_server *server)
+void connection_pool_close(struct connection_pool *pool)
 {
-    while (!TAILQ_EMPTY(&server->connections))
-        connection_close(TAILQ_FIRST(&server->connections));
+    while (!TAILQ_EMPTY(&pool->connections))
+        connection_close(TAILQ_FIRST(&pool->connections));
 }
 
-bool http_connections_busy(const struct http_server *server)
+bool connection_pool_busy(const struct connection_pool *pool)
 {
     const struct http_connection *connection = NULL;
 
-    TAILQ_FOREACH(connection, &server->connections, link)
+    TAILQ_FOREACH(connection, &pool->connections, link)
     {
         if (connection->state == HANDLING || connection->state == ANSWERING ||
             (connection->state == READING && connection->reader.fed > 0))

@@ -54,7 +54,7 @@ int tls_identity_set(struct tls_identity *identity, const char *chain, const cha
     return 0;
 }
 
-static int read_member(const char *folder, const char *name, char **ret, struct error *err)
+static int read_pem_file(const char *folder, const char *name, char **ret, struct error *err)
 {
     CLEANUP(heap) char *path = xasprintf("%s/%s", folder, name);
 
@@ -68,8 +68,8 @@ static void recheck(void *userdata)
     CLEANUP(heap) char *key = NULL;
     struct error err;
 
-    if (read_member(identity->folder, "tls.crt", &chain, &err) < 0 ||
-        read_member(identity->folder, "tls.key", &key, &err) < 0 ||
+    if (read_pem_file(identity->folder, "tls.crt", &chain, &err) < 0 ||
+        read_pem_file(identity->folder, "tls.key", &key, &err) < 0 ||
         tls_identity_set(identity, chain, key, &err) < 0)
         LOG(WARN, "ignoring a certificate", {"folder", identity->folder},
             {"error", error_text(&err)});

@@ -1,5 +1,5 @@
-/* The certificate that a server shows. Each handshake uses the pair that is current then.
- * A zeroed identity has none. */
+/* The certificate and key that a server presents. They can be replaced while the server runs, and
+ * each handshake uses the current pair. A zeroed identity has no pair yet. */
 #pragma once
 
 #include <openssl/ssl.h>
@@ -18,7 +18,8 @@ struct tls_identity {
     struct timer *recheck;
 };
 
-/* Takes PEM: a chain, leaf first, and its key. After a failure the previous pair stays. */
+/* Installs a new pair from PEM text: a chain with the leaf first, and its key. After a failure the
+ * previous pair stays. */
 int tls_identity_set(struct tls_identity *identity, const char *chain, const char *key,
                      struct error *err);
 

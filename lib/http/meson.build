@@ -15,9 +15,11 @@ sources = files(
   'client.c',
   'connection.c',
   'curl_loop.c',
+  'exchange.c',
   'identity.c',
   'request_reader.c',
   'server.c',
+  'server_limits.c',
   'stream.c',
   'url.c',
 )

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/memory.h"
+
 static int refuse(llhttp_t *parser, int status)
 {
     struct request_reader *reader = parser->data;
@@ -112,7 +114,7 @@ int request_reader_feed(struct request_reader *reader, struct buffer *input)
     if (result != HPE_OK)
         return reader->refusal ? reader->refusal : 400;
 
-    /* Blank lines and chunk extensions reach no callback, but must not go on for ever. */
+    /* Blank lines and chunk extensions reach no callback, so only this total limits them. */
     size_t most = 2 * (reader->limits->header_bytes + reader->limits->body_bytes);
     return reader->fed > most ? 413 : REQUEST_INCOMPLETE;
 }
@@ -139,12 +141,4 @@ void request_reader_cleanup(struct request_reader *reader)
     buffer_cleanup(&reader->header_name);
     buffer_cleanup(&reader->authorization);
     buffer_cleanup(&reader->body);
-}
-
-void http_exchange_free(struct http_exchange *exchange)
-{
-    free(exchange->path);
-    free(exchange->authorization);
-    buffer_cleanup(&exchange->body);
-    free(exchange);
 }

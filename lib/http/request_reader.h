@@ -1,11 +1,13 @@
-/* Reads one request after another from a run of bytes, within limits. It does no I/O. */
+/* Parses one HTTP request after another from a stream of bytes, within limits. No I/O. */
 #pragma once
 
 #include <llhttp.h>
+#include <stdbool.h>
 
-#include "http/server.h"
+#include "http/exchange.h"
+#include "http/server_limits.h"
 
-/* The owner does not move it. */
+/* A reader must not move in memory, because its parser points back at it. */
 struct request_reader {
     llhttp_t parser;
     const struct http_limits *limits;
@@ -13,7 +15,7 @@ struct request_reader {
     size_t header_bytes;
     bool wants_continue; /* The client waits for "100 Continue". The owner clears it. */
     bool keep_alive;
-    int refusal;
+    int refusal; /* The HTTP status, once a limit is exceeded. */
     struct buffer url;
     struct buffer header_name;
     struct buffer authorization;
@@ -31,8 +33,8 @@ void request_reader_init(struct request_reader *reader, const struct http_limits
  * the HTTP status with which to refuse. */
 int request_reader_feed(struct request_reader *reader, struct buffer *input);
 
-/* After REQUEST_COMPLETE. The reader is then ready for the next. The caller owns the result. */
+/* Returns the request after REQUEST_COMPLETE, and readies the reader for the next one. The caller
+ * owns the result. */
 struct http_exchange *request_reader_take(struct request_reader *reader);
 
 void request_reader_cleanup(struct request_reader *reader);
-void http_exchange_free(struct http_exchange *exchange);

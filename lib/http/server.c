@@ -6,28 +6,17 @@
 #include "base/timer.h"
 #include "http/connection.h"
 
-/* The times are those of the API server's clients: closing earlier would race their requests. */
-const struct http_limits http_small_limits = {
-    .header_bytes = 32 << 10,
-    .connections = 128,
-    .request_ms = 32000,
-    .idle_ms = 95000,
-};
-
-/* A review holds an object twice, and an object may have 3 MiB. */
-const struct http_limits http_large_limits = {
-    .header_bytes = 32 << 10,
-    .body_bytes = 7 << 20,
-    .total_body_bytes = 32 << 20,
-    .connections = 512,
-    .request_ms = 32000,
-    .idle_ms = 95000,
+struct http_server {
+    uv_tcp_t listener;
+    struct connection_pool pool;
 };
 
 static void on_connection(uv_stream_t *listener, int status)
 {
+    struct http_server *server = listener->data;
+
     if (status == 0)
-        http_connection_accept(listener->data);
+        connection_pool_accept(&server->pool, listener);
 }
 
 static int bind_host(uv_tcp_t *listener, const char *host, int port)
@@ -48,7 +37,8 @@ static int bind_address(uv_tcp_t *listener, const char *address)
     if (!colon || !text_to_int(colon + 1, 1, UINT16_MAX, &port))
         return UV_EINVAL;
 
-    /* Both families where the kernel has both. */
+    /* An address without a host means every IPv6 and IPv4 address. A kernel without IPv6 refuses
+     * "::". */
     if (colon == address) {
         int r = bind_host(listener, "::", (int)port);
         return r < 0 ? bind_host(listener, "0.0.0.0", (int)port) : r;
@@ -66,8 +56,13 @@ int http_server_start(uv_loop_t *loop, const struct http_server_options *options
 
     uv_tcp_init(loop, &server->listener);
     server->listener.data = server;
-    server->options = *options;
-    TAILQ_INIT(&server->connections);
+    server->pool = (struct connection_pool){
+        .identity = options->identity,
+        .limits = options->limits,
+        .handle = options->handle,
+        .userdata = options->userdata,
+    };
+    TAILQ_INIT(&server->pool.connections);
 
     int r = bind_address(&server->listener, options->address);
     if (r == 0)
@@ -82,21 +77,29 @@ int http_server_start(uv_loop_t *loop, const struct http_server_options *options
     return 0;
 }
 
+void http_answer(struct http_exchange *exchange, int status, const char *content_type,
+                 const char *body)
+{
+    if (exchange->connection)
+        connection_answer(exchange->connection, status, content_type, body);
+    http_exchange_free(exchange);
+}
+
 void http_server_wind_down(struct http_server *server)
 {
     if (server)
-        server->winding_down = true;
+        server->pool.winding_down = true;
 }
 
 bool http_server_busy(const struct http_server *server)
 {
-    return server && http_connections_busy(server);
+    return server && connection_pool_busy(&server->pool);
 }
 
 void http_server_free(struct http_server *server)
 {
     if (!server)
         return;
-    http_connections_close(server);
+    connection_pool_close(&server->pool);
     uv_close((uv_handle_t *)&server->listener, handle_free_data);
 }

@@ -66,7 +66,8 @@ static bool decrypt(struct stream *stream, const char *data, size_t len)
     char chunk[CHUNK_BYTES];
     int plain_len = 0;
 
-    /* The queue is shared with libcurl, and SSL_get_error() reads it. */
+    /* OpenSSL's error queue is shared with libcurl, and stale entries would mislead
+     * SSL_get_error(). */
     ERR_clear_error();
     BIO_write(SSL_get_rbio(stream->tls), data, (int)len);
     while ((plain_len = SSL_read(stream->tls, chunk, sizeof(chunk))) > 0)
@@ -76,12 +77,14 @@ static bool decrypt(struct stream *stream, const char *data, size_t len)
     ERR_clear_error();
     flush_tls(stream, false);
 
-    /* A client can provoke replies, such as key updates, and never read them. */
+    /* The queue needs a limit, because a client can provoke replies, such as key updates, and never
+     * read them. */
     return healthy && stream->socket.write_queue_size < MAX_UNSENT_HANDSHAKE_BYTES;
 }
 
-/* One loop thread, and each read is used up before the next. */
-static void lend_chunk(uv_handle_t *handle, size_t suggested, uv_buf_t *ret)
+/* All streams can share one buffer: there is one thread, and each read is consumed before the next
+ * begins. */
+static void provide_read_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *ret)
 {
     static char chunk[CHUNK_BYTES];
 
@@ -132,7 +135,7 @@ struct stream *stream_accept(uv_stream_t *listener, SSL_CTX *tls, struct buffer 
 void stream_set_reading(struct stream *stream, bool reading)
 {
     if (reading)
-        uv_read_start((uv_stream_t *)&stream->socket, lend_chunk, on_read);
+        uv_read_start((uv_stream_t *)&stream->socket, provide_read_buffer, on_read);
     else
         uv_read_stop((uv_stream_t *)&stream->socket);
 }

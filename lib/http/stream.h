@@ -1,4 +1,4 @@
-/* A server's TCP connection that may have TLS on it. Its owner sees only plain bytes. */
+/* A server's TCP connection, with or without TLS. Its owner sees only the decrypted bytes. */
 #pragma once
 
 #include <openssl/ssl.h>
@@ -9,20 +9,22 @@
 
 struct stream;
 
-/* None of these runs before the call that causes it has returned, or after stream_close(). */
+/* The callbacks run from the loop, never from inside the functions below, and never after
+ * stream_close(). */
 struct stream_callbacks {
     void (*on_input)(void *userdata); /* The input has grown. */
     void (*on_sent)(void *userdata);
     void (*on_broken)(void *userdata);
 };
 
-/* `tls` may be NULL. Appends to `input`, which it borrows. NULL if the client is gone already. */
+/* Accepts a client; `tls` is NULL for plain TCP. The stream borrows `input` and appends what it
+ * receives. Returns NULL if the client has already disconnected. */
 struct stream *stream_accept(uv_stream_t *listener, SSL_CTX *tls, struct buffer *input,
                              const struct stream_callbacks *callbacks, void *userdata);
 
 void stream_set_reading(struct stream *stream, bool reading);
 
-/* Copies `data`. With `report`, `on_sent` follows. */
+/* Copies `data`. If `report` is true, `on_sent` runs once the data has been written. */
 void stream_send(struct stream *stream, const struct buffer *data, bool report);
 
 /* Consumes `stream`. */

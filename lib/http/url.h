@@ -1,4 +1,4 @@
-/* The parts of a URL that need care. */
+/* Builds and edits URLs, with the right escaping. */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,7 +10,7 @@ void url_append_escaped(struct buffer *url, const char *text);
 /* Appends ?name=value or &name=value. Does nothing for an empty value. */
 void url_append_query(struct buffer *url, const char *name, const char *value);
 
-/* Puts `host` in place of the URL's own. The caller owns the new URL and the "host:port" that the
- * old one pointed at. */
+/* Replaces the host in `url`. `*ret_url` is the new URL, and `*ret_address` is the "host:port" of
+ * the old one. The caller owns both. */
 int url_replace_host(const char *url, const char *host, char **ret_url, char **ret_address,
                      struct error *err);

@@ -40,7 +40,7 @@ static bool is_usb_address(const char *text)
     return device_len > 0 && device_len <= 3 && text[bus_len + 1 + device_len] == '\0';
 }
 
-/* Strict, because the address becomes a path and one of QEMU's options. */
+/* The check is strict, because the address becomes part of a path and of one of QEMU's options. */
 static bool classify(const char *address, enum device_bus *ret)
 {
     if (has_shape(address, "xxxx:xx:xx.x") && address[strlen(address) - 1] < '8')
@@ -78,7 +78,8 @@ static void add_once(struct string_list *names, const char *name)
         string_list_add(names, name);
 }
 
-/* NVIDIA's plugin leaves the dots in a model's name, and up to v1.3.1 its case too. */
+/* Lists the variable names that known plugins derive from `resource`. NVIDIA's plugin keeps the
+ * dots in a model's name, and up to v1.3.1 it keeps the case too. */
 static void list_conventions(const char *resource, struct string_list *names, struct arena *arena)
 {
     static const char *const nvidia_prefixes[] = {VARIABLE_PREFIX_PCI, VARIABLE_PREFIX_MDEV};
@@ -121,7 +122,8 @@ int addresses_read(const struct plan_device *device, char *const *environment,
     CLEANUP(string_list) struct string_list names = {0};
     CLEANUP(buffer) struct buffer tried = {0};
 
-    /* A variable that is only one of the conventions has no special place among them. */
+    /* The plan's own variable is tried first, unless it is a conventional name and so has its place
+     * in that list. */
     list_conventions(device->resource, &conventions, arena);
     if (device->variable && !is_listed(&conventions, device->variable))
         string_list_add(&names, device->variable);

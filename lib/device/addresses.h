@@ -1,4 +1,4 @@
-/* The addresses that a device plugin has put into the environment. Pure. */
+/* Reads the host addresses that a device plugin has put into the container's environment. Pure. */
 #pragma once
 
 #include "plan/plan.h"
@@ -22,7 +22,8 @@ struct address_list {
     size_t len;
 };
 
-/* Reads the first variable that is set, of those that any known plugin would use for the device.
- * `environment` is like `environ`. `*ret` borrows from the other arguments. */
+/* Device plugins name their variables in different ways. This tries each known name for the
+ * device's resource, and reads the first that is set. `environment` is like `environ`. `*ret`
+ * borrows from the other arguments. */
 int addresses_read(const struct plan_device *device, char *const *environment,
                    struct address_list *ret, struct arena *arena, struct error *err);

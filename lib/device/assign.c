@@ -6,18 +6,19 @@ struct assigner {
     char *const *environment;
     struct pci_bus *bus;
     struct map given;    /* Addresses that a planned device has used up. */
-    struct map attached; /* Those, and the functions that have come along with them. */
+    struct map attached; /* The same, and the secondary functions of those cards. */
     size_t usb_count;
     struct error *err;
 };
 
-static bool attach(struct assigner *assigner, const char *address)
+/* Returns false if the address was attached before. */
+static bool mark_attached(struct assigner *assigner, const char *address)
 {
     return !map_put(&assigner->attached, address, (void *)address);
 }
 
-/* Older plugins list every function of a card, and a sound function is no GPU. */
-static bool is_lesser_function(struct pci_bus *bus, struct address address)
+/* Older device plugins list every function of a card, but a sound function is not a GPU. */
+static bool is_secondary_function(struct pci_bus *bus, struct address address)
 {
     const struct pci_function *function =
         address.bus == DEVICE_PCI ? pci_find(bus, address.text) : NULL;
@@ -32,7 +33,7 @@ static const struct address *next_address(struct assigner *assigner,
     for (size_t i = 0; i < list->len; i++) {
         const struct address *address = &list->items[i];
 
-        if (is_gpu && is_lesser_function(assigner->bus, *address))
+        if (is_gpu && is_secondary_function(assigner->bus, *address))
             continue;
         if (!map_put(&assigner->given, address->text, (void *)address))
             return address;
@@ -40,11 +41,11 @@ static const struct address *next_address(struct assigner *assigner,
     return NULL;
 }
 
-static void bring_along(struct assigner *assigner, struct assigned_device *device,
-                        const struct pci_function *part)
+static void attach_secondary_function(struct assigner *assigner, struct assigned_device *device,
+                                      const struct pci_function *part)
 {
     if (part && pci_is_part_of(part, device->function) && part->served_by_vfio &&
-        attach(assigner, part->address))
+        mark_attached(assigner, part->address))
         device->addresses[pci_function_number(part)] = part->address;
 }
 
@@ -58,18 +59,18 @@ static int take_card(struct assigner *assigner, const char *address,
         return error_set(assigner->err, -ENODEV, "this node has no PCI device %s", address);
     if (pci_driver_fault(bus, function))
         return error_set(assigner->err, -EBUSY, "%s", pci_driver_fault(bus, function));
-    if (!attach(assigner, function->address))
+    if (!mark_attached(assigner, function->address))
         return 0;
 
     device->function = function;
     device->group = function->group;
     device->addresses[0] = function->address;
     for (const struct pci_function **mate = pci_group_mates(bus, function); *mate; mate++)
-        bring_along(assigner, device, *mate);
+        attach_secondary_function(assigner, device, *mate);
 
-    /* A function in a group of its own is this pod's only if the plugin has listed it. */
+    /* A function in another IOMMU group belongs to this pod only if the plugin has listed it. */
     for (size_t i = 0; pci_is_display(function) && i < list->len; i++)
-        bring_along(assigner, device, pci_find(bus, list->items[i].text));
+        attach_secondary_function(assigner, device, pci_find(bus, list->items[i].text));
     return 0;
 }
 
@@ -85,7 +86,8 @@ static int take_mdev(struct assigner *assigner, const char *uuid, struct assigne
     return 0;
 }
 
-/* One unit may stand for several devices, so the resource's last unit takes all that are left. */
+/* One allocated unit may stand for several USB devices, so the last device that the plan has for a
+ * resource takes all remaining addresses. */
 static int take_usb(struct assigner *assigner, const struct address *first,
                     const struct address_list *list, bool is_last, struct assigned_device *device)
 {

@@ -1,27 +1,28 @@
-/* Gives each planned device the next address from its device plugin, with all that belongs to it.
- */
+/* Matches the devices in a plan with the host addresses that device plugins gave to the pod. A card
+ * takes its secondary functions, such as sound, with it. */
 #pragma once
 
 #include "device/addresses.h"
 #include "device/pci.h"
 
 enum {
-    MAX_USB_DEVICES = 14 /* Of the controller's 15 ports, one is kept for a tablet. */
+    MAX_USB_DEVICES = 14 /* The USB controller has 15 ports, and one is kept for a tablet. */
 };
 
 struct assigned_device {
     const char *name;
     enum device_bus bus;
 
-    /* PCI: by the function's number in the guest, with gaps. USB: all that the unit stands for.
-     * None if it is emulated, or has come along with another device. */
+    /* For PCI, the index is the function's number in the guest, and unused numbers are NULL. For
+     * USB, these are all the devices that the allocated unit stands for. The array is empty for an
+     * emulated device, and for a function that is already attached as part of another card. */
     const char *addresses[MAX_USB_DEVICES];
 
     const struct pci_function *function; /* The card, or a mediated device's parent; or NULL. */
     const char *group;                   /* Its IOMMU group, or NULL. */
 };
 
-/* One for each GPU and host device of the plan, in its order, the GPUs first. */
+/* An entry for each GPU and then for each host device, in the plan's order. */
 struct assignment {
     const struct assigned_device *devices;
     size_t len;

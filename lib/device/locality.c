@@ -37,7 +37,8 @@ static int append_cpus(const cpu_set_t *cpus, struct locality *locality, int cou
     return count;
 }
 
-/* False if the CPUs cannot all be placed on nodes that a guest can have. */
+/* Makes a guest node for each host node that has some of `cpus`. Returns false if a CPU is left
+ * over, for example because that would take too many nodes. */
 static bool group_by_node(const cpu_set_t *cpus, const char *sysfs, struct locality *locality)
 {
     CLEANUP(arena) struct arena arena = {0};
@@ -59,7 +60,8 @@ static bool group_by_node(const cpu_set_t *cpus, const char *sysfs, struct local
     return count == CPU_COUNT(cpus);
 }
 
-/* In proportion to the CPUs, in whole pages. False if a node would get none. */
+/* Divides the guest's memory among its nodes in proportion to their CPUs, in whole pages. Returns
+ * false if a node would get none. */
 static bool share_memory(const struct plan *plan, struct locality *locality)
 {
     int64_t page = MAX(plan->hugepage_mib, 2);

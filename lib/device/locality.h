@@ -1,4 +1,5 @@
-/* Dedicated CPUs, and the guest's NUMA nodes that follow from where they and its GPUs are. */
+/* Maps a guest's vCPUs to the pod's dedicated CPUs. If a GPU is on the same host NUMA node as some
+ * of those CPUs, the guest gets NUMA nodes that mirror the host's. */
 #pragma once
 
 #include <sched.h>
@@ -16,19 +17,19 @@ struct guest_node {
     int64_t memory_mib;
 };
 
-/* A zeroed one pins nothing and claims no locality. */
+/* A zeroed locality pins no vCPU and gives the guest no NUMA nodes. */
 struct locality {
-    int host_cpus[PLAN_MAX_VCPUS]; /* For each vCPU. */
+    int host_cpus[PLAN_MAX_VCPUS]; /* Indexed by vCPU. */
     struct guest_node nodes[MAX_GUEST_NODES];
     int node_count;
 };
 
-/* Reads a list such as "0-3,8". False if it is not one. */
+/* Parses a CPU list such as "0-3,8". Returns false for any other text. */
 bool cpu_list_parse(const char *text, cpu_set_t *ret);
 
-/* Fails unless the pod has exactly a CPU for each vCPU. */
+/* `cpus` are those that the pod may use. Fails unless there is exactly one for each vCPU. */
 int locality_find(const struct plan *plan, const cpu_set_t *cpus, struct assignment assignment,
                   const char *sysfs, struct locality *ret, struct error *err);
 
-/* The guest's node that is near the device, or -1. */
+/* The index of the guest's NUMA node that the device is on, or -1. */
 int locality_node_of(const struct locality *locality, const struct assigned_device *device);

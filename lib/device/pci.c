@@ -84,8 +84,8 @@ const char *pci_driver_fault(struct pci_bus *bus, const struct pci_function *fun
                         function->driver);
 }
 
-/* The drivers that do no DMA of their own. */
-static bool leaves_group_alone(const struct pci_function *function)
+/* A group can go to a guest only if none of its functions has a host driver that does DMA. */
+static bool keeps_group_viable(const struct pci_function *function)
 {
     return !function->driver || function->served_by_vfio ||
            text_equal(function->driver, "pcieport") || text_equal(function->driver, "pci-stub");
@@ -94,7 +94,7 @@ static bool leaves_group_alone(const struct pci_function *function)
 const char *pci_group_fault(struct pci_bus *bus, const struct pci_function *function)
 {
     for (const struct pci_function **mate = pci_group_mates(bus, function); *mate; mate++) {
-        if (!leaves_group_alone(*mate))
+        if (!keeps_group_viable(*mate))
             return arena_printf(&bus->arena,
                                 "%s shares IOMMU group %s with %s, which is bound to %s; bind that "
                                 "to vfio-pci too",
@@ -122,7 +122,8 @@ bool pci_is_part_of(const struct pci_function *part, const struct pci_function *
            !head->is_virtual && !pci_is_display(part) && part->class_code >> 8 != BASE_CLASS_BRIDGE;
 }
 
-/* Each line has a region's first address, last address and flags. */
+/* Each line of the file "resource" has the first address, the last address and the flags of a BAR.
+ */
 void pci_add_bars(const struct pci_function *function, struct bar_sizes *sizes)
 {
     CLEANUP(arena) struct arena arena = {0};

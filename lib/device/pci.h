@@ -1,4 +1,4 @@
-/* What sysfs says of PCI functions and mediated devices. It only reads. */
+/* Reads PCI functions and mediated devices (mdevs) from sysfs, and never writes there. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,21 +12,21 @@ enum {
     PCI_SLOT_FUNCTIONS = 8,
 };
 
-/* Strings are NULL where the kernel has nothing to say. */
+/* One function of a PCI card, such as its GPU or its sound. A string is NULL if sysfs lacks it. */
 struct pci_function {
     const char *address; /* 0000:41:00.0 */
     const char *folder;
     const char *id; /* 10de:2330 */
     const char *driver;
-    const char *group;
-    int class_code; /* Base class and subclass, such as 0x0302. */
+    const char *group; /* The number of its IOMMU group. */
+    int class_code;    /* Base class and subclass, such as 0x0302. */
     int numa_node;
     bool is_virtual;     /* An SR-IOV function, which is a device of its own. */
     bool served_by_vfio; /* By vfio-pci, a vendor's variant, or NVIDIA's driver for a vGPU. */
 };
 
-/* A view that reads each function once. Set `sysfs`, which is borrowed, and leave the rest zeroed.
- * It owns all that the functions below return. */
+/* A snapshot of the bus, which reads each function on first use. Set `sysfs`, which is borrowed,
+ * and leave the rest zeroed. The snapshot owns all that the functions below return. */
 struct pci_bus {
     const char *sysfs;
     struct map functions;
@@ -37,26 +37,27 @@ void pci_bus_cleanup(struct pci_bus *bus);
 
 void pci_list(const struct pci_bus *bus, struct string_list *addresses);
 
-/* NULL if there is none. */
+/* NULL if no function has that address. */
 const struct pci_function *pci_find(struct pci_bus *bus, const char *address);
 
-/* The others in its IOMMU group, by address. The list ends with NULL. */
+/* The other functions in the same IOMMU group, sorted by address. The list ends with NULL. */
 const struct pci_function **pci_group_mates(struct pci_bus *bus,
                                             const struct pci_function *function);
 
-/* Why the function's own driver keeps it from a guest; or NULL. */
+/* Says why the function's own driver prevents passing it to a guest. NULL if it does not. */
 const char *pci_driver_fault(struct pci_bus *bus, const struct pci_function *function);
 
-/* Why another member of its group does; or NULL. */
+/* Says why the driver of another function in the same IOMMU group prevents that. NULL if none does.
+ */
 const char *pci_group_fault(struct pci_bus *bus, const struct pci_function *function);
 
 int pci_function_number(const struct pci_function *function);
 bool pci_is_display(const struct pci_function *function);
 
-/* Whether `part` is a lesser function of the card `head`, such as its sound. */
+/* Whether `part` is a secondary function, such as sound, of the card whose function 0 is `head`. */
 bool pci_is_part_of(const struct pci_function *part, const struct pci_function *head);
 
-/* Of 64-bit memory BARs, in bytes. */
+/* The sizes in bytes of 64-bit BARs, which are the memory ranges that a card needs mapped. */
 struct bar_sizes {
     uint64_t total;
     uint64_t largest;
@@ -64,6 +65,7 @@ struct bar_sizes {
 
 void pci_add_bars(const struct pci_function *function, struct bar_sizes *sizes);
 
+/* A mediated device is a share of a card, such as a vGPU, that the card's driver has created. */
 struct mdev {
     const char *uuid;
     const char *type;                  /* Such as nvidia-53. */
@@ -74,5 +76,5 @@ struct mdev {
 
 void mdev_list(const struct pci_bus *bus, struct string_list *uuids);
 
-/* NULL if there is none. */
+/* NULL if no mediated device has that UUID. */
 const struct mdev *mdev_find(struct pci_bus *bus, const char *uuid);

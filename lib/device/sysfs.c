@@ -31,6 +31,7 @@ int64_t sysfs_number(const char *folder, const char *name, int64_t fallback)
 
     if (text_empty(text))
         return fallback;
+    /* Base 0 would read a decimal number with a leading zero as octal. */
     return strtoll(text, NULL, text_starts_with(text, "0x") ? 16 : 10);
 }
 

@@ -1,5 +1,5 @@
-/* Reads the kernel's small files. What is missing reads as NULL or as the fallback.
- * Each path is `folder`/`name`; the arena owns each result. */
+/* Reads the small files and links of sysfs. Each function looks at the path `folder`/`name`. A
+ * missing file gives NULL or the fallback. The arena owns each string. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,19 +8,19 @@
 #include "base/arena.h"
 #include "base/string_list.h"
 
-/* Trimmed. */
+/* The file's text, without white space at its ends. */
 const char *sysfs_text(const char *folder, const char *name, struct arena *arena);
 
-/* Decimal, or hexadecimal after "0x". */
+/* The number in the file, which is decimal, or hexadecimal after "0x". */
 int64_t sysfs_number(const char *folder, const char *name, int64_t fallback);
 
-/* The last part of a link's target. */
+/* The last component of a symbolic link's target. */
 const char *sysfs_link(const char *folder, const char *name, struct arena *arena);
 
 bool sysfs_exists(const char *folder, const char *name);
 
-/* Hidden ones count too. */
+/* Whether the folder holds anything, hidden files included. */
 bool sysfs_has_entries(const char *folder);
 
-/* Adds the entries' names, and sorts the list. */
+/* Adds the names in the folder to `names`, except hidden ones, and sorts the list. */
 void sysfs_list(const char *folder, const char *name, struct string_list *names);

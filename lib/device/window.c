@@ -4,10 +4,10 @@
 
 #define DEFAULT_WINDOW ((uint64_t)32 * GIB)
 
-/* Left after each card, for the guest's own devices. */
+/* Extra room after each card, for the guest's emulated devices. */
 #define SLACK ((uint64_t)256 * MIB)
 
-/* No card has a BAR near this; it keeps the sums from overflowing. */
+/* This cap keeps the sums from overflowing. No real card comes near it. */
 #define LARGEST_CARD ((uint64_t)1 << 52)
 
 static uint64_t round_up(uint64_t value, uint64_t step)
@@ -20,8 +20,8 @@ static int bits_for(uint64_t size)
     return 64 - __builtin_clzll(size - 1);
 }
 
-/* A card's port needs one range for all its BARs, aligned like the largest. A mediated device shows
- * none, and has at most its parent's. */
+/* The root port of a card needs one range for all the card's BARs, aligned like the largest. A
+ * mediated device lists no BARs, so those of its parent serve as an upper bound. */
 static uint64_t span_of(const struct assigned_device *device)
 {
     struct bar_sizes bars = {0};
@@ -42,7 +42,7 @@ uint64_t window_size(struct assignment assignment)
     return total <= DEFAULT_WINDOW ? 0 : (uint64_t)1 << bits_for(total);
 }
 
-/* RAM skips a hole below 4 GiB, and UEFI aligns the window to its size. */
+/* The 2 GiB allow for the hole that RAM skips below 4 GiB. UEFI aligns the window to its size. */
 int window_address_bits(uint64_t window, uint64_t ram)
 {
     window = window ? window : DEFAULT_WINDOW;

@@ -1,9 +1,10 @@
-/* The guest's address space for 64-bit BARs. */
+/* Sizes the window: the part of the guest's address space where the firmware maps 64-bit BARs. */
 #pragma once
 
 #include "device/assign.h"
 
-/* In bytes, a power of two; or 0 if the firmware's own 32 GiB will do. */
+/* The size in bytes that these devices need, as a power of two. 0 if the firmware's default of 32
+ * GiB is enough. */
 uint64_t window_size(struct assignment assignment);
 
 /* How many physical address bits a guest needs for its RAM and that window. */

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "node/agent.h"
+#include "node/probe_report.h"
 
 struct arguments {
     struct agent_options agent;
@@ -50,7 +51,7 @@ static int read_arguments(int argc, char **argv, struct arguments *arguments, st
     return 0;
 }
 
-static int complain(struct error *err, int status)
+static int report_error(struct error *err, int status)
 {
     fprintf(stderr, "davit-node: %s\n", error_text(err));
     return status;
@@ -58,22 +59,22 @@ static int complain(struct error *err, int status)
 
 int main(int argc, char **argv)
 {
-    bool probes = argc > 1 && text_equal(argv[1], "probe");
+    bool is_probe = argc > 1 && text_equal(argv[1], "probe");
     struct arguments arguments = {0};
     struct error err;
 
-    if (read_arguments(argc - probes, argv + probes, &arguments, &err) < 0)
-        return complain(&err, 2);
+    if (read_arguments(argc - is_probe, argv + is_probe, &arguments, &err) < 0)
+        return report_error(&err, 2);
 
     if (arguments.help) {
         puts(usage);
         flags_print_help(flags, stdout);
     } else if (arguments.version) {
         puts(DAVIT_VERSION);
-    } else if (probes) {
-        agent_print_probe(&arguments.agent.paths, arguments.config_only, stdout);
+    } else if (is_probe) {
+        probe_report_print(&arguments.agent.paths, arguments.config_only, stdout);
     } else if (agent_run(&arguments.agent, &err) < 0) {
-        return complain(&err, 1);
+        return report_error(&err, 1);
     }
     return 0;
 }

@@ -15,8 +15,8 @@ struct agent {
     const struct agent_options *options;
     struct plugin *plugins[NODE_CONFIG_MAX_RESOURCES];
     size_t plugin_count;
-    struct timer *probing;
-    struct timer *registering;
+    struct timer *probe_timer;
+    struct timer *registration_timer;
     uv_signal_t signals[ARRAY_LEN(stop_signals)];
 };
 
@@ -29,7 +29,7 @@ static void probe_all(void *userdata)
     for (size_t i = 0; i < agent->plugin_count; i++)
         plugin_probe(agent->plugins[i], &host);
     pci_bus_cleanup(&host.bus);
-    timer_start(agent->probing, agent->options->probe_interval_ms);
+    timer_start(agent->probe_timer, agent->options->probe_interval_ms);
 }
 
 static void register_all(void *userdata)
@@ -38,10 +38,11 @@ static void register_all(void *userdata)
 
     for (size_t i = 0; i < agent->plugin_count; i++)
         plugin_keep_registered(agent->plugins[i]);
-    timer_start(agent->registering, REGISTRATION_INTERVAL_MS);
+    timer_start(agent->registration_timer, REGISTRATION_INTERVAL_MS);
 }
 
-/* The CDI files stay: a container that restarts meanwhile needs them. */
+/* Stops the agent. The CDI files stay, because a container that restarts while the agent is down
+ * needs them. */
 static void on_signal(uv_signal_t *handle, int number)
 {
     struct agent *agent = handle->data;
@@ -49,8 +50,8 @@ static void on_signal(uv_signal_t *handle, int number)
     (void)number;
     for (size_t i = 0; i < agent->plugin_count; i++)
         plugin_free(agent->plugins[i]);
-    timer_free(agent->probing);
-    timer_free(agent->registering);
+    timer_free(agent->probe_timer);
+    timer_free(agent->registration_timer);
     for (size_t i = 0; i < ARRAY_LEN(stop_signals); i++)
         uv_close((uv_handle_t *)&agent->signals[i], NULL);
 }
@@ -97,8 +98,8 @@ int agent_run(const struct agent_options *options, struct error *err)
         agent.signals[i].data = &agent;
         uv_signal_start(&agent.signals[i], on_signal, stop_signals[i]);
     }
-    agent.probing = timer_new(loop, probe_all, &agent);
-    agent.registering = timer_new(loop, register_all, &agent);
+    agent.probe_timer = timer_new(loop, probe_all, &agent);
+    agent.registration_timer = timer_new(loop, register_all, &agent);
     add_plugins(&agent, loop, &config);
     probe_all(&agent);
     register_all(&agent);

@@ -4,7 +4,7 @@
 #include "node/cdi.h"
 #include "node/preference.h"
 
-/* A new message in `arena`, with `prefix` as in the generated functions' names. */
+/* Allocates a protobuf message in `arena`. `prefix` is that of its generated functions. */
 #define MESSAGE(type, prefix)                          \
     ({                                                 \
         __auto_type message_ = ARENA_NEW(arena, type); \
@@ -73,7 +73,8 @@ Wire__IdsByContainer *answer_preference(const struct inventory *inventory,
     return answer;
 }
 
-/* Each device once, however many of its copies were asked for. The list ends with NULL. */
+/* The devices behind the requested units, each listed once however many of its copies were
+ * requested. The list ends with NULL. */
 static const struct device **resolve(const struct inventory *inventory, const Wire__Ids *asked,
                                      struct buffer *faults, struct arena *arena)
 {

@@ -1,5 +1,5 @@
-/* The device plugin's answers to the kubelet. Pure; the arena owns each, and it borrows the rest.
- */
+/* Builds the device plugin's answers to the kubelet. Pure. The arena owns each answer, which also
+ * borrows from the other arguments. */
 #pragma once
 
 #include "base/buffer.h"
@@ -12,9 +12,9 @@ Wire__IdsByContainer *answer_preference(const struct inventory *inventory,
                                         const Wire__ChoicesByContainer *request,
                                         struct arena *arena);
 
-/* Each grant has plain device nodes and, with a `kind`, CDI names too: a runtime without CDI
- * ignores the names, and in one with it they stand for the same nodes. If anything is added to
- * `faults`, the result must not be used. */
+/* A grant is what one container receives. Each lists plain device nodes and, if the CDI `kind` is
+ * not NULL, CDI names too. A runtime without CDI ignores the names, and in a runtime with CDI they
+ * stand for the same nodes. If this adds anything to `faults`, the result must not be used. */
 Wire__GrantsByContainer *answer_allocation(const struct inventory *inventory, const char *kind,
                                            const Wire__IdsByContainer *request,
                                            struct buffer *faults, struct arena *arena);

@@ -13,7 +13,7 @@
 #define FILE_PREFIX VENDOR "-"
 #define FILE_SUFFIX ".json"
 
-/* The oldest with hostPath. It allows no dot in a kind's name. */
+/* This is the oldest version that has hostPath. It allows no dot in a kind's name. */
 #define CDI_VERSION "0.5.0"
 
 enum {

@@ -55,14 +55,15 @@ static void fail(struct channel *channel)
     channel_close(channel);
 }
 
-/* A failed write shows as the end of reading too. */
+/* A write error needs no handling here, because the next read fails too. */
 static void on_written(uv_write_t *request, int status)
 {
     (void)status;
     free(request);
 }
 
-/* nghttp2 must not be asked to send from within its own callbacks. */
+/* Writes what nghttp2 has queued. That is not allowed inside nghttp2's callbacks, so on_read()
+ * calls this again after them. */
 static void flush(struct channel *channel)
 {
     const uint8_t *data = NULL;
@@ -98,21 +99,21 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
 {
     struct exchange *exchange = nghttp2_session_get_stream_user_data(session, frame->hd.stream_id);
     const struct channel *channel = userdata;
-    char **slot = NULL;
+    char **target = NULL;
 
     (void)name_len;
     (void)flags;
     if (!exchange)
         return 0;
     if (channel->is_server)
-        slot = text_equal((const char *)name, ":path") ? &exchange->path : NULL;
+        target = text_equal((const char *)name, ":path") ? &exchange->path : NULL;
     else if (text_equal((const char *)name, "grpc-status"))
-        slot = &exchange->status;
+        target = &exchange->status;
     else if (text_equal((const char *)name, "grpc-message"))
-        slot = &exchange->status_message;
+        target = &exchange->status_message;
 
-    if (slot && !*slot)
-        *slot = xstrndup((const char *)value, value_len);
+    if (target && !*target)
+        *target = xstrndup((const char *)value, value_len);
     return 0;
 }
 
@@ -215,7 +216,7 @@ void channel_request(struct channel *channel, const char *path, struct buffer *b
     flush(channel);
 }
 
-static void lend_chunk(uv_handle_t *handle, size_t suggested, uv_buf_t *ret)
+static void provide_read_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *ret)
 {
     struct channel *channel = handle->data;
 
@@ -267,10 +268,10 @@ static struct channel *channel_new(uv_loop_t *loop, bool is_server,
     return channel;
 }
 
-static void begin(struct channel *channel)
+static void start_reading(struct channel *channel)
 {
     channel->is_open = true;
-    uv_read_start((uv_stream_t *)&channel->pipe, lend_chunk, on_read);
+    uv_read_start((uv_stream_t *)&channel->pipe, provide_read_buffer, on_read);
     flush(channel);
 }
 
@@ -282,7 +283,7 @@ struct channel *channel_accept(uv_stream_t *listener, struct channel_handlers ha
         channel_close(channel);
         return NULL;
     }
-    begin(channel);
+    start_reading(channel);
     return channel;
 }
 
@@ -293,7 +294,7 @@ static void on_connected(uv_connect_t *request, int status)
     if (status < 0)
         fail(request->handle->data);
     else
-        begin(request->handle->data);
+        start_reading(request->handle->data);
 }
 
 struct channel *channel_connect(uv_loop_t *loop, const char *path, struct channel_handlers handlers)

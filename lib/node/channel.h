@@ -12,23 +12,24 @@ enum {
     CHANNEL_MAX_STREAMS = 32,
 };
 
-/* The channel owns it, and frees it when either end closes it. */
+/* One request with its response, which is an HTTP/2 stream. The channel owns the exchange, and
+ * frees it when either end closes the stream. */
 struct exchange {
     struct channel *channel;
     int32_t id;
     char *path;
     char *status;         /* The peer's grpc-status, or the one to send. */
-    char *status_message; /* Likewise; percent-encoded. */
+    char *status_message; /* The same for grpc-message; percent-encoded. */
     struct buffer received;
     struct buffer unsent;
-    bool answered; /* The response's headers are out. */
+    bool answered; /* The response's headers have been sent. */
     bool complete; /* Nothing will be added to `unsent`. */
     struct exchange *next;
 };
 
 /* The owner must not close the channel from `on_received`. */
 struct channel_handlers {
-    void (*on_received)(struct exchange *exchange, void *userdata); /* The peer has said all. */
+    void (*on_received)(struct exchange *exchange, void *userdata); /* The peer has sent all. */
     void (*on_closed)(struct channel *channel, void *userdata);     /* Not after channel_close(). */
     void *userdata;
 };
@@ -39,15 +40,16 @@ struct channel {
     nghttp2_session *session;
     struct channel_handlers handlers;
     struct exchange *exchanges;
-    struct channel *next; /* For the owner. */
+    struct channel *next; /* Lets the owner keep a list of channels. */
     bool is_server;
     bool is_open;
     bool is_receiving;
     char chunk[16384];
 };
 
-/* Both give a channel that the caller owns, until it closes it or `on_closed` runs. No handler runs
- * before they return. The first gives NULL if the peer has left already. */
+/* The caller owns the resulting channel until it calls channel_close() or `on_closed` runs. No
+ * handler runs before these functions return. channel_accept() returns NULL if the peer has already
+ * disconnected. */
 struct channel *channel_accept(uv_stream_t *listener, struct channel_handlers handlers);
 struct channel *channel_connect(uv_loop_t *loop, const char *path,
                                 struct channel_handlers handlers);

@@ -7,18 +7,12 @@
 #include "base/text.h"
 #include "base/yaml.h"
 #include "node/registry.h"
+#include "node/vm_needs.h"
 #include "plan/resources.h"
 
-/* Far more than the pods that a kubelet runs. */
+/* How many pods may share each device of `vm_needs`. This is far more than a kubelet runs. */
 enum {
     VMS_PER_NODE = 1000
-};
-
-const struct vm_need vm_needs[] = {
-    {RESOURCE_KVM, "/dev/kvm"},
-    {RESOURCE_TUN, "/dev/net/tun"},
-    {RESOURCE_VHOST_NET, "/dev/vhost-net"},
-    {0},
 };
 
 struct document {

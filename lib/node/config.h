@@ -10,27 +10,20 @@ enum {
 
 struct resource_config {
     const char *name;
-    const char *const *node_patterns; /* It applies on every node if there is none. */
+    const char *const *node_patterns; /* With no patterns, all nodes offer it. */
     size_t node_pattern_count;
     const struct provider *provider;
     const void *settings;
 };
 
-/* A zeroed one is empty. */
+/* A zeroed configuration is empty. */
 struct node_config {
     struct arena arena;
     struct resource_config resources[NODE_CONFIG_MAX_RESOURCES];
     size_t len;
 };
 
-/* What VM pods request. The list ends with a zeroed entry. */
-struct vm_need {
-    const char *resource;
-    const char *path;
-};
-extern const struct vm_need vm_needs[];
-
-/* Reads YAML, and adds those of `vm_needs` that it does not define. */
+/* Parses YAML, and adds each resource of vm_needs.h that the text does not define. */
 int node_config_parse(const char *text, size_t len, struct node_config *config, struct error *err);
 void node_config_cleanup(struct node_config *config);
 

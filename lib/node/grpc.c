@@ -110,7 +110,7 @@ int grpc_server_start(uv_loop_t *loop, const char *path,
                       void (*on_call)(struct exchange *call, void *userdata), void *userdata,
                       struct grpc_server **ret, struct error *err)
 {
-    /* libuv would cut it short. */
+    /* libuv would silently truncate a path that is too long. */
     if (strlen(path) >= sizeof(((struct sockaddr_un *)NULL)->sun_path))
         return error_set(err, -ENAMETOOLONG, "%s is too long for a socket", path);
 
@@ -145,18 +145,28 @@ void grpc_server_stop(struct grpc_server *server)
     uv_close((uv_handle_t *)&server->listener, handle_free_data);
 }
 
-bool grpc_server_broadcast(struct grpc_server *server, const ProtobufCMessage *message)
+static bool is_open_stream(const struct exchange *call)
 {
-    bool any = false;
+    return call->answered && !call->complete;
+}
 
+bool grpc_server_has_streams(const struct grpc_server *server)
+{
+    for (const struct channel *channel = server->channels; channel; channel = channel->next) {
+        for (const struct exchange *call = channel->exchanges; call; call = call->next) {
+            if (is_open_stream(call))
+                return true;
+        }
+    }
+    return false;
+}
+
+void grpc_server_broadcast(struct grpc_server *server, const ProtobufCMessage *message)
+{
     for (struct channel *channel = server->channels; channel; channel = channel->next) {
         for (struct exchange *call = channel->exchanges; call; call = call->next) {
-            if (!call->answered || call->complete)
-                continue;
-            any = true;
-            if (message && call->unsent.len < CHANNEL_MAX_BODY_BYTES)
+            if (is_open_stream(call) && call->unsent.len < CHANNEL_MAX_BODY_BYTES)
                 grpc_send(call, message);
         }
     }
-    return any;
 }

@@ -30,9 +30,9 @@ struct inventory *inventory_take(struct host *host, const struct resource_config
         if (device_of_unit(inventory, old->id))
             continue;
 
-        struct device *ghost = inventory_add(inventory, old->id);
-        ghost->numa_node = old->numa_node;
-        ghost->fault = "it is gone";
+        struct device *missing = inventory_add(inventory, old->id);
+        missing->numa_node = old->numa_node;
+        missing->fault = "it is gone";
     }
     return inventory;
 }

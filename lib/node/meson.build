@@ -22,6 +22,7 @@ sources = files(
   'provider_usb.c',
   'provider_vfio_pci.c',
   'registry.c',
+  'vm_needs.c',
 )
 uses = [device, dependency('libnghttp2'), dependency('libprotobuf-c')]
 node = declare_dependency(dependencies: uses, include_directories: lib_headers, sources: wire[1],

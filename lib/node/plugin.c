@@ -13,14 +13,14 @@
 #define SERVICE "/v1beta1.DevicePlugin/"
 
 /* How long the kubelet has to answer a registration and ask for the devices. */
-#define PATIENCE_MS (10 * SECOND_MS)
+#define REGISTRATION_TIMEOUT_MS (10 * SECOND_MS)
 
 struct plugin {
     uv_loop_t *loop;
     const struct node_paths *paths;
     const struct resource_config *resource;
     struct arena arena;
-    const char *kind;
+    const char *kind; /* The CDI kind. */
     const char *socket_path;
 
     struct inventory *inventory;
@@ -30,7 +30,7 @@ struct plugin {
 
     struct grpc_server *server;
     struct channel *registration;
-    int64_t patient_until_ms;
+    int64_t registration_deadline_ms; /* 0 unless a registration is under way. */
 };
 
 static const Wire__Options options = {PROTOBUF_C_MESSAGE_INIT(&wire__options__descriptor), true};
@@ -61,7 +61,7 @@ void plugin_free(struct plugin *plugin)
     free(plugin);
 }
 
-/* What is tried every second must not be logged every second. */
+/* Logs a warning unless it repeats the last one, since a step that fails is retried often. */
 static void warn_once(struct plugin *plugin, const char *message, const char *detail)
 {
     if (text_equal(plugin->last_warning, message))
@@ -90,7 +90,7 @@ static void log_changes(const struct plugin *plugin, const struct inventory *fre
     }
 }
 
-static void announce(struct plugin *plugin)
+static void send_devices_if_changed(struct plugin *plugin)
 {
     CLEANUP(arena) struct arena arena = {0};
     const Wire__DeviceList *list = answer_list(plugin->inventory, &arena);
@@ -120,12 +120,12 @@ void plugin_probe(struct plugin *plugin, struct host *host)
         if (!plugin->has_cdi_file)
             warn_once(plugin, "containers get plain device nodes, without CDI", error_text(&err));
     }
-    announce(plugin);
+    send_devices_if_changed(plugin);
 }
 
 /* The kubelet's calls */
 
-static void tell_options(struct plugin *plugin, struct exchange *call)
+static void get_options(struct plugin *plugin, struct exchange *call)
 {
     (void)plugin;
     grpc_send(call, &options.base);
@@ -136,13 +136,13 @@ static void list_and_watch(struct plugin *plugin, struct exchange *call)
 {
     CLEANUP(arena) struct arena arena = {0};
 
-    plugin->patient_until_ms = 0;
+    plugin->registration_deadline_ms = 0;
     free(STEAL(plugin->last_warning));
     LOG(INFO, "the kubelet is watching", {"resource", plugin->resource->name});
     grpc_send(call, &answer_list(plugin->inventory, &arena)->base);
 }
 
-static void prefer(struct plugin *plugin, struct exchange *call)
+static void get_preferred_allocation(struct plugin *plugin, struct exchange *call)
 {
     CLEANUP(arena) struct arena arena = {0};
     CLEANUP(grpc_message)
@@ -170,7 +170,7 @@ static void allocate(struct plugin *plugin, struct exchange *call)
         return;
     }
 
-    /* A device may have gone, or have a new address, since the last look. */
+    /* A device may have disappeared, or changed its address, since the last probe. */
     plugin_probe(plugin, &host);
     pci_bus_cleanup(&host.bus);
 
@@ -193,9 +193,9 @@ static void on_call(struct exchange *call, void *userdata)
         const char *path;
         void (*serve)(struct plugin *plugin, struct exchange *call);
     } methods[] = {
-        {SERVICE "GetDevicePluginOptions", tell_options},
+        {SERVICE "GetDevicePluginOptions", get_options},
         {SERVICE "ListAndWatch", list_and_watch},
-        {SERVICE "GetPreferredAllocation", prefer},
+        {SERVICE "GetPreferredAllocation", get_preferred_allocation},
         {SERVICE "Allocate", allocate},
     };
 
@@ -223,7 +223,7 @@ static void on_registration_closed(struct channel *channel, void *userdata)
     if (!channel->is_open)
         warn_once(plugin, "the kubelet is not listening", NULL);
     plugin->registration = NULL;
-    plugin->patient_until_ms = 0;
+    plugin->registration_deadline_ms = 0;
 }
 
 static void send_registration(struct plugin *plugin)
@@ -240,7 +240,7 @@ static void send_registration(struct plugin *plugin)
     registration.options = (Wire__Options *)&options;
     grpc_encode(&body, &registration.base);
 
-    plugin->patient_until_ms = clock_monotonic_ms() + PATIENCE_MS;
+    plugin->registration_deadline_ms = clock_monotonic_ms() + REGISTRATION_TIMEOUT_MS;
     plugin->registration = channel_connect(plugin->loop, kubelet, handlers);
     channel_request(plugin->registration, "/v1beta1.Registration/Register", &body);
 }
@@ -255,18 +255,18 @@ void plugin_keep_registered(struct plugin *plugin)
     /* A kubelet that starts removes every socket in the folder. */
     if (!plugin->server || access(plugin->socket_path, F_OK) < 0) {
         grpc_server_stop(STEAL(plugin->server));
-        plugin->patient_until_ms = 0;
+        plugin->registration_deadline_ms = 0;
         if (grpc_server_start(plugin->loop, plugin->socket_path, on_call, plugin, &plugin->server,
                               &err) < 0) {
             warn_once(plugin, "cannot serve the kubelet", error_text(&err));
             return;
         }
     }
-    if (clock_monotonic_ms() < plugin->patient_until_ms)
+    if (clock_monotonic_ms() < plugin->registration_deadline_ms)
         return;
 
     if (plugin->registration)
         channel_close(STEAL(plugin->registration));
-    if (!grpc_server_broadcast(plugin->server, NULL))
+    if (!grpc_server_has_streams(plugin->server))
         send_registration(plugin);
 }

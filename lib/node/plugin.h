@@ -5,7 +5,7 @@
 
 #include "node/config.h"
 
-/* Borrowed. */
+/* The strings are borrowed. */
 struct node_paths {
     const char *sysfs;
     const char *host_root;
@@ -20,8 +20,9 @@ struct plugin *plugin_new(uv_loop_t *loop, const struct node_paths *paths,
                           const struct resource_config *resource);
 void plugin_free(struct plugin *plugin);
 
-/* Looks at the devices, and tells the kubelet and the runtime what has changed. */
+/* Probes the devices again. Changes go to the kubelet, and to the container runtime's CDI file. */
 void plugin_probe(struct plugin *plugin, struct host *host);
 
-/* Registers, unless the kubelet is listening or no device has ever been found. Call it often. */
+/* Registers with the kubelet, unless the kubelet is already watching this plugin or no device has
+ * ever been found. Call this periodically, since a kubelet forgets its plugins when it restarts. */
 void plugin_keep_registered(struct plugin *plugin);

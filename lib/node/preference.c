@@ -6,8 +6,8 @@ enum {
     MAX_NUMA_NODES = 64
 };
 
-/* One device's units. */
-struct pile {
+/* One device's units: how many are still available, and how many the container has been given. */
+struct device_units {
     const struct device *device;
     const char **units;
     size_t left;
@@ -15,85 +15,85 @@ struct pile {
 };
 
 struct chooser {
-    struct pile *piles;
-    size_t pile_count;
+    struct device_units *devices;
+    size_t device_count;
     bool is_shared;
     struct arena arena;
 };
 
-/* Devices on no known node make up one more. */
-static int region_of(const struct device *device)
+/* Devices whose NUMA node is unknown count as one extra node. */
+static int numa_index(const struct device *device)
 {
     bool is_known = device->numa_node >= 0 && device->numa_node < MAX_NUMA_NODES;
 
     return is_known ? device->numa_node : MAX_NUMA_NODES;
 }
 
-static struct pile *pile_of(const struct chooser *chooser, const struct device *device)
+static struct device_units *find_device(const struct chooser *chooser, const struct device *device)
 {
-    for (size_t i = 0; i < chooser->pile_count; i++) {
-        if (chooser->piles[i].device == device)
-            return &chooser->piles[i];
+    for (size_t i = 0; i < chooser->device_count; i++) {
+        if (chooser->devices[i].device == device)
+            return &chooser->devices[i];
     }
     return NULL;
 }
 
-static void make_piles(struct chooser *chooser, const struct inventory *inventory)
+static void list_devices(struct chooser *chooser, const struct inventory *inventory)
 {
     size_t count = 0;
 
     for (const struct device *device = inventory->devices; device; device = device->next)
         count++;
-    chooser->piles = arena_alloc(&chooser->arena, count, sizeof(struct pile));
+    chooser->devices = arena_alloc(&chooser->arena, count, sizeof(struct device_units));
     for (const struct device *device = inventory->devices; device; device = device->next) {
-        struct pile *pile = &chooser->piles[chooser->pile_count++];
+        struct device_units *entry = &chooser->devices[chooser->device_count++];
 
-        pile->device = device;
-        pile->units = arena_alloc(&chooser->arena, (size_t)inventory->copies, sizeof(char *));
+        entry->device = device;
+        entry->units = arena_alloc(&chooser->arena, (size_t)inventory->copies, sizeof(char *));
     }
 }
 
-static bool is_better_region(const struct chooser *chooser, size_t spare, size_t rival_spare,
-                             size_t needed)
+static bool is_better_numa_node(const struct chooser *chooser, size_t spare, size_t best_spare,
+                                size_t needed)
 {
-    if ((spare >= needed) != (rival_spare >= needed))
+    if ((spare >= needed) != (best_spare >= needed))
         return spare >= needed;
-    return spare >= needed && !chooser->is_shared ? spare < rival_spare : spare > rival_spare;
+    return spare >= needed && !chooser->is_shared ? spare < best_spare : spare > best_spare;
 }
 
-/* It stays where it has begun for as long as there is anything left there. */
-static int choose_region(const struct chooser *chooser, size_t needed)
+/* The NUMA node for the next unit. A node that has supplied a unit is kept until it runs out. */
+static int choose_numa_node(const struct chooser *chooser, size_t needed)
 {
     size_t spare[MAX_NUMA_NODES + 1] = {0};
     int best = 0;
 
-    for (size_t i = 0; i < chooser->pile_count; i++)
-        spare[region_of(chooser->piles[i].device)] += chooser->piles[i].left;
-    for (size_t i = 0; i < chooser->pile_count; i++) {
-        int region = region_of(chooser->piles[i].device);
-        if (chooser->piles[i].taken > 0 && spare[region] > 0)
-            return region;
+    for (size_t i = 0; i < chooser->device_count; i++)
+        spare[numa_index(chooser->devices[i].device)] += chooser->devices[i].left;
+    for (size_t i = 0; i < chooser->device_count; i++) {
+        int numa = numa_index(chooser->devices[i].device);
+        if (chooser->devices[i].taken > 0 && spare[numa] > 0)
+            return numa;
     }
-    for (int region = 1; region <= MAX_NUMA_NODES; region++) {
-        if (is_better_region(chooser, spare[region], spare[best], needed))
-            best = region;
+    for (int numa = 1; numa <= MAX_NUMA_NODES; numa++) {
+        if (is_better_numa_node(chooser, spare[numa], spare[best], needed))
+            best = numa;
     }
     return best;
 }
 
-static struct pile *choose_pile(const struct chooser *chooser, size_t needed)
+static struct device_units *choose_device(const struct chooser *chooser, size_t needed)
 {
-    int region = choose_region(chooser, needed);
-    struct pile *best = NULL;
+    int numa = choose_numa_node(chooser, needed);
+    struct device_units *best = NULL;
 
-    for (size_t i = 0; i < chooser->pile_count; i++) {
-        struct pile *pile = &chooser->piles[i];
+    for (size_t i = 0; i < chooser->device_count; i++) {
+        struct device_units *entry = &chooser->devices[i];
 
-        if (pile->left == 0 || region_of(pile->device) != region)
+        if (entry->left == 0 || numa_index(entry->device) != numa)
             continue;
-        if (!best || pile->taken < best->taken ||
-            (pile->taken == best->taken && pile->left > best->left))
-            best = pile;
+        if (!best || entry->taken < best->taken ||
+            (entry->taken == best->taken && entry->left > best->left))
+            best = entry;
     }
     return best;
 }
@@ -103,26 +103,26 @@ void units_prefer(const struct inventory *inventory, const struct unit_choice *c
 {
     struct chooser chooser = {.is_shared = inventory->copies > 1};
     CLEANUP(map) struct map required = {0};
-    struct pile *pile = NULL;
+    struct device_units *entry = NULL;
 
-    make_piles(&chooser, inventory);
+    list_devices(&chooser, inventory);
     for (size_t i = 0; i < choice->required_count; i++) {
         string_list_add(chosen, choice->required[i]);
         map_put(&required, choice->required[i], choice->required[i]);
-        if ((pile = pile_of(&chooser, device_of_unit(inventory, choice->required[i]))))
-            pile->taken++;
+        if ((entry = find_device(&chooser, device_of_unit(inventory, choice->required[i]))))
+            entry->taken++;
     }
     for (size_t i = 0; i < choice->available_count; i++) {
-        pile = pile_of(&chooser, device_of_unit(inventory, choice->available[i]));
-        if (pile && pile->left < (size_t)inventory->copies &&
+        entry = find_device(&chooser, device_of_unit(inventory, choice->available[i]));
+        if (entry && entry->left < (size_t)inventory->copies &&
             !map_get(&required, choice->available[i]))
-            pile->units[pile->left++] = choice->available[i];
+            entry->units[entry->left++] = choice->available[i];
     }
 
     while (chosen->len < choice->size &&
-           (pile = choose_pile(&chooser, choice->size - chosen->len))) {
-        string_list_add(chosen, pile->units[--pile->left]);
-        pile->taken++;
+           (entry = choose_device(&chooser, choice->size - chosen->len))) {
+        string_list_add(chosen, entry->units[--entry->left]);
+        entry->taken++;
     }
     arena_cleanup(&chooser.arena);
 }

@@ -1,9 +1,9 @@
-/* Which units a container should get. Pure. */
+/* Chooses which units the kubelet should give to a container. Pure. inventory.h explains units. */
 #pragma once
 
 #include "node/inventory.h"
 
-/* Borrowed. */
+/* The kubelet's request for one container. The lists are borrowed. */
 struct unit_choice {
     char *const *available;
     size_t available_count;
@@ -12,7 +12,8 @@ struct unit_choice {
     size_t size;
 };
 
-/* Adds up to `size` units, from one NUMA node if it can. Whole devices come from the node that has
- * the fewest to spare; shared ones are the least shared. */
+/* Adds up to `size` units to `chosen`, all from one NUMA node if possible. Whole devices come from
+ * the NUMA node with the fewest that still suffice, which keeps the others free for larger
+ * requests. Of shared devices, the least used are chosen. */
 void units_prefer(const struct inventory *inventory, const struct unit_choice *choice,
                   struct string_list *chosen);

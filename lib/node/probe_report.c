@@ -1,7 +1,9 @@
-#include "node/agent.h"
+#include "node/probe_report.h"
+
 #include "node/registry.h"
 
-/* A JSON scalar is YAML too, and its quotes keep an id from being read as a number. */
+/* Values are printed as JSON, which is also YAML. The quotes keep an id from being read as a
+ * number. */
 static void print_resource(json_object *resource, FILE *stream)
 {
     const char *lead = "  - ";
@@ -22,7 +24,7 @@ static void print_config(json_object *suggested, FILE *stream)
     }
 }
 
-void agent_print_probe(const struct node_paths *paths, bool config_only, FILE *stream)
+void probe_report_print(const struct node_paths *paths, bool config_only, FILE *stream)
 {
     struct host host = {paths->host_root, {.sysfs = paths->sysfs}};
     CLEANUP(json) json_object *suggested = json_object_new_array();

@@ -19,7 +19,8 @@ struct device *inventory_add(struct inventory *inventory, const char *id)
     return device;
 }
 
-/* A CDI runtime does not follow links. NULL unless it leads to a device node of the machine. */
+/* Resolves symbolic links in `path`, because a CDI runtime does not follow them. Returns NULL
+ * unless the path leads to a device node of the host. */
 static const char *resolve_node(const struct host *host, const char *path, struct arena *arena)
 {
     CLEANUP(heap) char *real_root = realpath(arena_printf(arena, "%s/", host->root), NULL);

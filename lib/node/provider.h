@@ -1,13 +1,14 @@
-/* A type of device. To add one, write a provider_TYPE.c and add its row in registry.c. */
+/* A provider finds one type of device, such as PCI cards or USB devices. To add one, write a
+ * provider_TYPE.c and add its row in registry.c. */
 #pragma once
 
 #include "base/fields.h"
 #include "base/table.h"
 #include "device/pci.h"
 
-/* The machine, as one probe sees it. Probes only read. */
+/* The node, as one probe sees it. A probe never changes the node. */
 struct host {
-    const char *root; /* What stands before "/dev" to give the machine's own. */
+    const char *root; /* The prefix under which the node's /dev is mounted. */
     struct pci_bus bus;
 };
 
@@ -29,7 +30,7 @@ struct host_mount {
 
 struct device {
     const char *id;      /* The same at every probe; letters, digits, '-', '_', '.' and ':'. */
-    const char *address; /* What it adds to the inventory's variable. */
+    const char *address; /* The device's entry in the inventory's `variable`. */
     const char *fault;   /* Why it cannot be used, or NULL. */
     int numa_node;
     struct node_list nodes;
@@ -41,9 +42,9 @@ struct inventory {
     struct arena arena;
     struct device *devices;
     int64_t copies;       /* How many containers may share each device; at least 1. */
-    const char *variable; /* Lists the addresses of a container's devices; may be NULL. */
+    const char *variable; /* The environment variable for the addresses, or NULL. */
 
-    /* For every container that has any of the devices. */
+    /* Every container that has any of the devices also gets these. */
     struct node_list common_nodes;
     const char *common_fault;
     const struct host_mount *mounts;
@@ -56,31 +57,34 @@ struct provider {
     const struct field *fields; /* A resource's settings, beside `name` and `nodes`. */
     size_t settings_size;
 
-    /* Checks what the fields' types cannot. */
+    /* Makes the checks of the settings that the field table cannot express. */
     int (*check)(const void *settings, struct error *err);
 
+    /* Adds the node's devices that match `settings` to the inventory. */
     void (*probe)(struct host *host, const char *resource, const void *settings,
                   struct inventory *inventory);
 
-    /* Lists the devices that could be offered. May be NULL. */
+    /* For `davit-node probe`: adds the devices that could be offered to `table`, and a
+     * configuration for them to `resources`. May be NULL. */
     void (*suggest)(struct host *host, struct table *table, json_object *resources);
 };
 
-/* The rest is for providers. */
+/* Helpers for providers */
 
-/* The result is the inventory's, and has no NUMA node. */
+/* Adds a device with no NUMA node. The inventory owns the result. */
 struct device *inventory_add(struct inventory *inventory, const char *id);
 
-/* Adds the device node `path`, under `container_path` if that is not NULL. If the machine has no
- * such node, it sets `*fault` instead, unless that is set. */
+/* Adds the device node `path`, which the container sees as `container_path` if that is not NULL. If
+ * the host has no such node, this sets `*fault` instead, but keeps an earlier fault. */
 void nodes_add(struct node_list *nodes, const struct host *host, const char *path,
                const char *container_path, const char **fault, struct arena *arena);
 
-/* Gives a device its VFIO group's node, and the inventory the container's. */
+/* Adds /dev/vfio/GROUP to the device's nodes, and /dev/vfio/vfio to the inventory's common nodes.
+ */
 void inventory_add_vfio(struct inventory *inventory, const struct host *host, struct device *device,
                         const char *group);
 
-/* For `id` settings such as 10de:2330. */
+/* Checks an `id` setting, which looks like 10de:2330. */
 int check_hardware_id(const char *id, struct error *err);
 
 /* A row of `davit-node probe`. Strings may be NULL. */
@@ -95,8 +99,8 @@ struct candidate {
 
 void candidate_add(struct table *table, struct candidate candidate);
 
-/* Consumes `resource`, and adds it unless one of its name is there. */
+/* Consumes `resource`, and adds it to `resources` unless that list has one of the same name. */
 void suggest_resource(json_object *resources, json_object *resource);
 
-/* The vendor's domain for a PCI id, for a resource's name. */
+/* The domain in a suggested resource name, such as nvidia.com for the PCI id 10de:2330. */
 const char *vendor_domain(const char *id);

@@ -1,4 +1,5 @@
-/* GPUs that are only a number: under --emulation, QEMU makes one up for each. */
+/* Offers GPUs that have no hardware behind them. Under --emulation, QEMU emulates a device for
+ * each. */
 #include "node/provider.h"
 
 enum {

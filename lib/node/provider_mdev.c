@@ -1,4 +1,4 @@
-/* Mediated devices that someone else has created, for guests. */
+/* Offers mediated devices, such as vGPUs, to guests. Davit does not create them. */
 #include <ctype.h>
 
 #include "base/text.h"

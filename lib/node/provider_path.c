@@ -1,4 +1,4 @@
-/* Device nodes by path or pattern, for containers and for the launcher itself. */
+/* Offers device nodes that match a path or a pattern, to containers and to the launcher itself. */
 #include <ctype.h>
 #include <fnmatch.h>
 #include <glob.h>
@@ -7,7 +7,8 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "device/sysfs.h"
-#include "node/config.h"
+#include "node/provider.h"
+#include "node/vm_needs.h"
 
 enum {
     MAX_COPIES = 1000
@@ -201,8 +202,8 @@ static const char *sysfs_name(const char *pattern, long number, struct arena *ar
     return expand(pattern, number, arena) + strlen("/sys/");
 }
 
-static bool passes(const struct host *host, const struct filter *filter, long number,
-                   struct arena *arena)
+static bool matches_filter(const struct host *host, const struct filter *filter, long number,
+                           struct arena *arena)
 {
     const char *text = sysfs_text(host->bus.sysfs, sysfs_name(filter->file, number, arena), arena);
 
@@ -222,7 +223,7 @@ static void add_device(const struct host *host, const struct settings *settings,
     struct arena *arena = &inventory->arena;
     long number = number_of(path);
 
-    if (settings->filter && !passes(host, settings->filter, number, arena))
+    if (settings->filter && !matches_filter(host, settings->filter, number, arena))
         return;
 
     struct device *device = inventory_add(inventory, id_of(path, arena));
@@ -261,7 +262,7 @@ static void probe(struct host *host, const char *resource, const void *untyped,
     globfree(&matches);
 }
 
-/* These need no configuration. */
+/* Lists the devices that VM pods request. They need no configuration, so none is suggested. */
 static void suggest(struct host *host, struct table *table, json_object *resources)
 {
     (void)resources;

@@ -1,5 +1,5 @@
-/* USB devices, for guests. A device is known by its port, since its address changes on replugging.
- */
+/* Offers USB devices to guests. A device is identified by its port, because its address changes
+ * when it is plugged in again. */
 #include <string.h>
 
 #include "base/text.h"

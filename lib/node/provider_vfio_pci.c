@@ -1,4 +1,4 @@
-/* Whole PCI cards, and SR-IOV functions, for guests. */
+/* Offers whole PCI cards and SR-IOV functions to guests. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -27,8 +27,9 @@ static int check(const void *settings, struct error *err)
     return check_hardware_id(((const struct settings *)settings)->id, err);
 }
 
-/* NVIDIA's functions share their card's id, and are nothing until they are given a type. 0 for any
- * other function; -1 for one that is not to be offered at all. */
+/* The vGPU type of an NVIDIA SR-IOV function. Such functions share their card's id, so the type
+ * tells them apart. Returns 0 for any other function, and -1 for one that must not be offered: a
+ * vGPU function with no type yet, or a card whose SR-IOV functions are enabled. */
 static int64_t vgpu_type_of(const struct pci_function *function)
 {
     int64_t type = sysfs_number(function->folder, "nvidia/current_vgpu_type", -1);
@@ -38,13 +39,14 @@ static int64_t vgpu_type_of(const struct pci_function *function)
     return MAX(type, 0);
 }
 
-/* A group goes to one guest whole, so only its first card can be offered. */
+/* An IOMMU group goes to one guest as a whole, so only the first card in it can be offered. */
 static const char *sharing_fault(struct pci_bus *bus, const struct pci_function *function)
 {
     for (const struct pci_function **mate = pci_group_mates(bus, function); *mate; mate++) {
-        bool is_rival = pci_is_display(*mate) || text_equal((*mate)->id, function->id);
+        bool is_other_card = pci_is_display(*mate) || text_equal((*mate)->id, function->id);
 
-        if (is_rival && (*mate)->served_by_vfio && strcmp((*mate)->address, function->address) < 0)
+        if (is_other_card && (*mate)->served_by_vfio &&
+            strcmp((*mate)->address, function->address) < 0)
             return arena_printf(&bus->arena,
                                 "%s shares IOMMU group %s with %s, and a group cannot be split",
                                 function->address, function->group, (*mate)->address);

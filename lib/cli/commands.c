@@ -6,11 +6,18 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "cli/common/kubectl.h"
+#include "cli/gpus/gpus.h"
+#include "cli/guest/console.h"
+#include "cli/guest/screen.h"
+#include "cli/guest/ssh.h"
+#include "cli/power/power.h"
+#include "cli/render/render.h"
+#include "cli/why/why.h"
 
 #define POWER_FLAGS "output wait timeout"
 #define EXAMPLE(comment, words) "  # " comment "\n  kubectl davit " words "\n"
 
-/* What the shell is to do beside offering the words. */
+/* The last line of a completion tells the shell whether to offer file names too. */
 enum {
     COMPLETE_FILES = 0,
     COMPLETE_NOTHING_ELSE = 4
@@ -28,7 +35,7 @@ static const struct command {
     const char *name;
     command_function *run;
     const char *operand; /* NULL if it takes none. */
-    const char *flags;
+    const char *flags;   /* The names of its flags, separated by spaces. */
     const char *summary;
     const char *examples;
 } commands[] = {
@@ -167,7 +174,7 @@ static void list_names(const struct arguments *arguments, const char *resource,
     string_list_split(names, buffer_text(&output), " ");
 }
 
-/* False if `flag` is not one whose value is to be completed. */
+/* Adds the possible values of `flag`. Returns false for a flag whose values are not known. */
 static bool list_values(const struct arguments *arguments, const char *flag,
                         struct string_list *choices)
 {

@@ -45,7 +45,7 @@ static const struct option options[] = {
     {{"help", FLAG_BOOL, AT(help), NULL, "Print this."}, 'h', false},
 };
 
-/* These are passed on as they are. */
+/* kubectl's own flags, which the plugin passes on unchanged. */
 static const struct option kubectl_options[] = {
     {.flag = {"namespace"}, .letter = 'n'},
     {.flag = {"server"}, .letter = 's'},
@@ -119,7 +119,8 @@ static int store(const struct option *option, bool is_own, const char *value,
     return 0;
 }
 
-/* Returns how many arguments it took. `following` may be NULL. */
+/* Returns how many arguments the flag took, 1 or 2, or a negative errno. `following` may be NULL.
+ */
 static int read_flag(const char *argument, const char *following, struct arguments *arguments,
                      struct error *err)
 {

@@ -1,4 +1,4 @@
-/* The plugin's command line, in kubectl's manner: flags may stand anywhere before "--". Pure. */
+/* Parses the plugin's command line. As with kubectl, flags may stand anywhere before "--". Pure. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,8 +18,8 @@ enum output_format {
 struct arguments {
     struct string_list words;       /* The command, and what follows it. */
     struct string_list remainder;   /* After "--". */
-    struct string_list for_kubectl; /* Its connection flags, each as --name=value. */
-    struct string_list own_flags;   /* The names of the others that were given. */
+    struct string_list for_kubectl; /* kubectl's flags, each as --name=value. */
+    struct string_list own_flags;   /* The names of the plugin's flags that were given. */
     struct string_list files;
     struct string_list ssh_options;
     const char *namespace;
@@ -43,6 +43,7 @@ struct arguments {
 int arguments_parse(int argc, char *const *argv, struct arguments *arguments, struct error *err);
 void arguments_cleanup(struct arguments *arguments);
 
-/* `names` are flags' names, with spaces between. */
+/* Both functions cover the flags in `names`, which are separated by spaces. The first prints their
+ * help. The second adds their spellings, and those of kubectl's flags, for completion. */
 void arguments_print_flags(const char *names, FILE *stream);
 void arguments_list_flags(const char *names, struct string_list *spellings);

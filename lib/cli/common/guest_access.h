@@ -1,18 +1,19 @@
-/* The way into a running guest: the launcher's --attach, through `kubectl exec`. */
+/* Reaches a running guest by running `davit-launcher --attach TARGET` in its pod, through `kubectl
+ * exec`. A target is "console", "vnc", "screenshot", "state" or a TCP port. */
 #pragma once
 
 #include "cli/common/kubectl.h"
 
-/* Fails, with the VM's own reason, unless its guest has started. */
+/* Fails unless the guest has started. The error quotes the VM's condition Ready. */
 int guest_check_running(const struct vm_handle *vm, struct error *err);
 
-/* Adds the whole command that joins its standard streams to `target`. */
+/* Adds the words of a kubectl command that connects its standard streams to `target`. */
 void guest_command(const struct vm_handle *vm, const char *target, struct string_list *command);
 
-/* For a target that only prints. */
+/* Appends the output of a target that takes no input, such as "state". */
 int guest_read(const struct vm_handle *vm, const char *target, struct buffer *output,
                struct error *err);
 
-/* The launcher's last line in the pod's log, if `key` is NULL or one of its fields. The caller owns
- * it. */
+/* The message in the last line of the launcher's log. NULL if that line is not the launcher's own,
+ * or lacks the field `key`; a NULL `key` accepts any line. The caller owns the result. */
 char *launcher_last_message(const struct vm_handle *vm, const char *key);

@@ -59,10 +59,11 @@ static void append_file(FILE *file, struct buffer *target)
     fclose(file);
 }
 
-/* Its first lines may be its client's log, which repeats the last. */
-static int fail_with(struct buffer *complaint, struct error *err)
+/* Turns kubectl's standard error into `err`. Log lines at the start, which name a .go file, are
+ * dropped, because the final message repeats them. */
+static int error_from_output(struct buffer *error_output, struct error *err)
 {
-    CLEANUP(heap) char *text = text_trim(buffer_take(complaint));
+    CLEANUP(heap) char *text = text_trim(buffer_take(error_output));
     const char *last_log = NULL;
     const char *message = text;
 
@@ -76,12 +77,12 @@ static int fail_with(struct buffer *complaint, struct error *err)
     return error_set(err, is_missing ? -ENOENT : -EIO, "%s", text_or(message, "kubectl failed"));
 }
 
-/* Standard input stays the user's, for a credential plugin that asks for something. */
+/* kubectl keeps the user's standard input, because a credential plugin may prompt there. */
 int kubectl_run(const struct arguments *arguments, const char *const *words, struct buffer *output,
                 struct error *err)
 {
     CLEANUP(string_list) struct string_list command = {0};
-    CLEANUP(buffer) struct buffer complaint = {0};
+    CLEANUP(buffer) struct buffer error_output = {0};
     FILE *printed = tmpfile();
     FILE *errors = printed ? tmpfile() : NULL;
 
@@ -92,10 +93,10 @@ int kubectl_run(const struct arguments *arguments, const char *const *words, str
     pid_t child = program_start(command.items, STDIN_FILENO, fileno(printed), fileno(errors), err);
     int status = child < 0 ? 0 : program_wait(child);
     append_file(printed, output);
-    append_file(errors, &complaint);
+    append_file(errors, &error_output);
     if (child < 0)
         return child;
-    return status == 0 ? 0 : fail_with(&complaint, err);
+    return status == 0 ? 0 : error_from_output(&error_output, err);
 }
 
 int kubectl_json(const struct arguments *arguments, const char *const *words, json_object **ret,

@@ -1,5 +1,5 @@
 /* Runs kubectl, so that the plugin reaches a cluster exactly as the user's kubectl does. These
- * block. */
+ * functions block. */
 #pragma once
 
 #include <sys/types.h>
@@ -19,19 +19,19 @@ void kubectl_command(const struct arguments *arguments, const char *const *words
  * errno. */
 pid_t program_start(char *const *command, int input, int output, int errors, struct error *err);
 
-/* Its exit status; 128 and the number, after a signal. */
+/* Waits for the program and returns its exit status, which is 128 + N after signal N. */
 int program_wait(pid_t child);
 
-/* Appends what it prints to `output`. A failure quotes it, and is -ENOENT if something was not
- * found. */
+/* Runs kubectl and appends its standard output to `output`. After a failure, `err` has kubectl's
+ * message, and the code is -ENOENT if an object or a kind was not found. */
 int kubectl_run(const struct arguments *arguments, const char *const *words, struct buffer *output,
                 struct error *err);
 
-/* The same with -o json. The caller owns `*ret`. */
+/* Runs kubectl with --output=json, and parses the output. The caller owns `*ret`. */
 int kubectl_json(const struct arguments *arguments, const char *const *words, json_object **ret,
                  struct error *err);
 
-/* A VM in either of its API groups. */
+/* A VM in Davit's or in Virtink's API group. */
 struct vm_handle {
     const struct arguments *arguments;
     const char *name;
@@ -39,20 +39,22 @@ struct vm_handle {
     json_object *json; /* Owned; as last read. */
 };
 
-/* Takes the name, which may have a prefix such as "vm/". `vm` starts zeroed. */
+/* Reads the VM called `name`, which may have a prefix such as "vm/". Davit's API group is tried
+ * first. `vm` starts zeroed. */
 int vm_handle_open(struct vm_handle *vm, const struct arguments *arguments, const char *name,
                    struct error *err);
 int vm_handle_refresh(struct vm_handle *vm, struct error *err);
 
-/* Consumes `patch`, and refreshes. */
+/* Applies and consumes a merge patch. `vm->json` becomes the patched VM. */
 int vm_handle_patch(struct vm_handle *vm, bool of_status, json_object *patch, struct error *err);
 void vm_handle_cleanup(struct vm_handle *vm);
 
-/* A member of an object's condition of that type, borrowed; "" if there is none. */
+/* A member, such as "message", of the object's condition of that type. The result is borrowed, and
+ * "" if it is missing. */
 const char *condition_text(json_object *object, const char *type, const char *member);
 
 /* REASON_NONE if the object has no such condition, or this release does not know its reason. */
 enum reason condition_reason(json_object *object, const char *type);
 
-/* Prints JSON, or else YAML. */
+/* Prints JSON for OUTPUT_JSON, and YAML for any other format. */
 void print_object(json_object *object, enum output_format format);

@@ -1,10 +1,11 @@
+#include "cli/gpus/gpus.h"
+
 #include <string.h>
 
 #include "api/group.h"
 #include "base/arena.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/common/kubectl.h"
 #include "cli/gpus/gpu_report.h"
 
@@ -16,7 +17,8 @@ struct bar {
     char text[WIDEST_BAR + 3];
 };
 
-/* A character for each GPU, or for a share of them if there are many. */
+/* Draws a bar such as [##+.], with a character for each GPU. With more than WIDEST_BAR GPUs, a
+ * character stands for several. */
 static struct bar draw_bar(json_object *counts)
 {
     int64_t in_use = jget_int(counts, "inUse");
@@ -27,7 +29,13 @@ static struct bar draw_bar(json_object *counts)
 
     for (int64_t i = 0; i < width; i++) {
         int64_t gpu = i * total / width;
-        bar.text[i + 1] = "#+."[(gpu >= in_use) + (gpu >= taken)];
+
+        if (gpu < in_use)
+            bar.text[i + 1] = '#';
+        else if (gpu < taken)
+            bar.text[i + 1] = '+';
+        else
+            bar.text[i + 1] = '.';
     }
     bar.text[width + 1] = ']';
     return bar;
@@ -91,7 +99,7 @@ static void print_allocations(json_object *allocations)
     table_print(&table, stdout);
 }
 
-static void print_line(json_object *waiting)
+static void print_queue(json_object *waiting)
 {
     CLEANUP(table) struct table table = {0};
     CLEANUP(arena) struct arena arena = {0};
@@ -117,7 +125,7 @@ static void print_report(json_object *report)
     if (jlen(jget(report, "allocations")) > 0)
         print_allocations(jget(report, "allocations"));
     if (jlen(jget(report, "waiting")) > 0)
-        print_line(jget(report, "waiting"));
+        print_queue(jget(report, "waiting"));
 }
 
 int command_gpus(const struct arguments *arguments, struct error *err)

@@ -1,3 +1,5 @@
+#include "cli/guest/console.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -6,12 +8,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/commands.h"
 #include "cli/common/guest_access.h"
 
 enum {
     ESCAPE = 0x1d, /* Ctrl-] */
-    /* After piped input has ended, the guest gets this much silence to answer in. */
+    /* After piped input has ended, the console closes once the guest has been silent for this long.
+     */
     LINGER_MS = 3000,
 };
 
@@ -22,28 +24,30 @@ static void restore_terminal(void)
     tcsetattr(STDIN_FILENO, TCSANOW, &saved_terminal);
 }
 
-static void restore_and_die(int signal_number)
+static void restore_and_exit(int signal_number)
 {
     restore_terminal();
     signal(signal_number, SIG_DFL);
     raise(signal_number);
 }
 
-/* Every key then goes to the guest, Ctrl-C too. */
-static bool take_terminal(void)
+/* In raw mode every key goes to the guest, Ctrl-C too. Returns false if the input is not a
+ * terminal. */
+static bool make_terminal_raw(void)
 {
     if (tcgetattr(STDIN_FILENO, &saved_terminal) < 0)
         return false;
 
     struct termios raw = saved_terminal;
     cfmakeraw(&raw);
-    signal(SIGTERM, restore_and_die);
-    signal(SIGHUP, restore_and_die);
+    signal(SIGTERM, restore_and_exit);
+    signal(SIGHUP, restore_and_exit);
     return tcsetattr(STDIN_FILENO, TCSANOW, &raw) == 0;
 }
 
-/* True if the user has left, rather than the other end. */
-static bool converse(int to_guest, int from_guest, bool is_terminal)
+/* Copies bytes in both directions. Returns true if the user ended the session, and false if the
+ * guest's side did. */
+static bool relay(int to_guest, int from_guest, bool is_terminal)
 {
     struct pollfd sources[] = {{STDIN_FILENO, POLLIN, 0}, {from_guest, POLLIN, 0}};
     char chunk[4096];
@@ -89,8 +93,8 @@ int command_console(const struct arguments *arguments, struct error *err)
 
     if (isatty(STDIN_FILENO))
         fprintf(stderr, "This is the console of %s. Ctrl-] leaves it.\n", vm.name);
-    bool is_terminal = take_terminal();
-    bool has_left = converse(to_guest[1], from_guest[0], is_terminal);
+    bool is_terminal = make_terminal_raw();
+    bool has_left = relay(to_guest[1], from_guest[0], is_terminal);
     if (is_terminal) {
         restore_terminal();
         fputc('\n', stderr);

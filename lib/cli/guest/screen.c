@@ -1,3 +1,5 @@
+#include "cli/guest/screen.h"
+
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -6,11 +8,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/common/guest_access.h"
 
 enum {
-    GLANCE_MS = 250
+    VIEWER_CHECK_INTERVAL_MS = 250
 };
 
 static int open_guest(struct vm_handle *vm, const struct arguments *arguments, struct error *err)
@@ -44,7 +45,8 @@ int command_screenshot(const struct arguments *arguments, struct error *err)
     return 0;
 }
 
-/* Only on loopback: VNC itself asks for no password. Returns the socket, or a negative errno. */
+/* Listens on loopback only, because the VNC server asks for no password. Returns the socket, or a
+ * negative errno. */
 static int listen_locally(int *port, struct error *err)
 {
     struct sockaddr_in address = {AF_INET, htons((uint16_t)*port), {htonl(INADDR_LOOPBACK)}, {0}};
@@ -59,7 +61,7 @@ static int listen_locally(int *port, struct error *err)
     return fd;
 }
 
-/* Its pid, or 0 if none is installed. */
+/* Returns the viewer's pid, or 0 if no viewer is installed. */
 static pid_t start_viewer(int port)
 {
     CLEANUP(heap) char *url = xasprintf("vnc://127.0.0.1:%d", port);
@@ -78,6 +80,7 @@ static pid_t start_viewer(int port)
     return 0;
 }
 
+/* Also reaps the kubectl processes of connections that have closed. */
 static bool has_ended(pid_t viewer)
 {
     pid_t child = 0;
@@ -107,7 +110,7 @@ int command_vnc(const struct arguments *arguments, struct error *err)
     guest_command(&vm, "vnc", &command);
     pid_t viewer = arguments->proxy_only ? 0 : start_viewer(port);
     while (!has_ended(viewer)) {
-        if (poll(&(struct pollfd){listener, POLLIN, 0}, 1, GLANCE_MS) <= 0)
+        if (poll(&(struct pollfd){listener, POLLIN, 0}, 1, VIEWER_CHECK_INTERVAL_MS) <= 0)
             continue;
 
         CLEANUP(fd) int connection = accept4(listener, NULL, NULL, SOCK_CLOEXEC);

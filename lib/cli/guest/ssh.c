@@ -1,16 +1,18 @@
+#include "cli/guest/ssh.h"
+
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/common/guest_access.h"
 
 enum {
     SSH_PORT = 22
 };
 
-/* ssh expands percent signs in it, and then gives it to a shell. */
+/* Builds the ProxyCommand option. Its words are escaped twice, because ssh expands percent signs
+ * and then gives the command to a shell. */
 static char *proxy_option(const struct vm_handle *vm, int64_t port)
 {
     CLEANUP(string_list) struct string_list command = {0};
@@ -59,7 +61,8 @@ int command_ssh(const struct arguments *arguments, struct error *err)
     for (size_t i = 0; i < arguments->ssh_options.len; i++)
         add_flag(&command, "-o", arguments->ssh_options.items[i]);
 
-    /* A name that outlasts the guest's address, for known_hosts and for ssh's own settings. */
+    /* The host name is for known_hosts and ssh's configuration. Unlike the guest's address, it
+     * stays the same across restarts. */
     string_list_add(&command, "--");
     string_list_adopt(&command,
                       xasprintf("%s.%s.davit", vm.name, jget_str(vm.json, "metadata.namespace")));

@@ -1,39 +1,45 @@
+#include "cli/power/power.h"
+
 #include <unistd.h>
 
 #include "api/vm_status.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/common/guest_access.h"
 #include "cli/power/power_plan.h"
 
-/* The kubelet looks at a pod's annotations about once a minute if it has missed a change. */
-#define LAUNCHER_PATIENCE_MS (3 * MINUTE_MS)
+/* How long to wait for the launcher if the user sets no timeout. Requests reach it in a pod
+ * annotation, and a kubelet that misses the change looks again only about once a minute. */
+#define LAUNCHER_TIMEOUT_MS (3 * MINUTE_MS)
 
 enum {
-    FIRST_PAUSE_US = 200 * 1000,
-    LONGEST_PAUSE_US = 2000 * 1000,
+    FIRST_POLL_INTERVAL_US = 200 * 1000,
+    LONGEST_POLL_INTERVAL_US = 2000 * 1000,
 };
 
-static const char *const verb_names[][2] = {
-    {"start", "started"}, {"stop", "stopped"},   {"restart", "restarted"},
-    {"pause", "paused"},  {"resume", "resumed"}, {"reset", "reset"},
+static const struct {
+    const char *name;
+    const char *past;
+} verbs[] = {
+    [VERB_START] = {"start", "started"},       [VERB_STOP] = {"stop", "stopped"},
+    [VERB_RESTART] = {"restart", "restarted"}, [VERB_PAUSE] = {"pause", "paused"},
+    [VERB_RESUME] = {"resume", "resumed"},     [VERB_RESET] = {"reset", "reset"},
 };
 
-struct watch {
+struct power_request {
     enum power_verb verb;
     struct vm_handle vm;
-    json_object *before;
-    char *last_news;
+    json_object *before; /* The VM before the command changed it. */
+    char *last_state;
     int64_t deadline_ms; /* 0 for none. */
-    unsigned pause_us;
+    unsigned poll_interval_us;
 };
 
-static void watch_cleanup(struct watch *watch)
+static void power_request_cleanup(struct power_request *request)
 {
-    vm_handle_cleanup(&watch->vm);
-    json_object_put(watch->before);
-    free(watch->last_news);
+    vm_handle_cleanup(&request->vm);
+    json_object_put(request->before);
+    free(request->last_state);
 }
 
 static char *describe_state(const struct vm_handle *vm)
@@ -54,75 +60,78 @@ static char *describe_state(const struct vm_handle *vm)
     return state;
 }
 
-static void tell_news(struct watch *watch)
+static void print_state_if_changed(struct power_request *request)
 {
-    char *news = describe_state(&watch->vm);
+    char *state = describe_state(&request->vm);
 
-    if (watch->last_news && !text_equal(news, watch->last_news)) {
-        fprintf(stderr, "%s: %s\n", watch->vm.name, news);
-        watch->pause_us = FIRST_PAUSE_US;
+    if (request->last_state && !text_equal(state, request->last_state)) {
+        fprintf(stderr, "%s: %s\n", request->vm.name, state);
+        request->poll_interval_us = FIRST_POLL_INTERVAL_US;
     }
-    free(watch->last_news);
-    watch->last_news = news;
+    free(request->last_state);
+    request->last_state = state;
 }
 
-static int take_breath(struct watch *watch, struct error *err)
+static int wait_for_next_poll(struct power_request *request, struct error *err)
 {
-    if (watch->deadline_ms && clock_monotonic_ms() >= watch->deadline_ms)
+    if (request->deadline_ms && clock_monotonic_ms() >= request->deadline_ms)
         return error_set(err, -ETIMEDOUT, "gave up waiting for %s to %s; the request stands. %s",
-                         watch->vm.name, verb_names[watch->verb][0], text_or(watch->last_news, ""));
-    usleep(watch->pause_us);
-    watch->pause_us = MIN(watch->pause_us * 5 / 4, LONGEST_PAUSE_US);
+                         request->vm.name, verbs[request->verb].name,
+                         text_or(request->last_state, ""));
+    usleep(request->poll_interval_us);
+    request->poll_interval_us = MIN(request->poll_interval_us * 5 / 4, LONGEST_POLL_INTERVAL_US);
     return 0;
 }
 
-static int await_status(struct watch *watch, struct error *err)
+static int await_status(struct power_request *request, struct error *err)
 {
     enum power_progress progress;
 
-    /* The state that it was in is news only if that is what it is waiting for. */
+    /* Only changes of state are printed. A VM that is already waiting to start is an exception: its
+     * present state is what the user wants to know. */
     if (text_has_word("Pending Scheduling Scheduled",
-                      text_or(jget_str(watch->before, "status.phase"), "-")))
-        watch->last_news = xstrdup("");
+                      text_or(jget_str(request->before, "status.phase"), "-")))
+        request->last_state = xstrdup("");
 
-    while ((progress = power_progress_of(watch->verb, watch->before, watch->vm.json)) ==
+    while ((progress = power_progress_of(request->verb, request->before, request->vm.json)) ==
            POWER_UNDER_WAY) {
-        tell_news(watch);
-        if (take_breath(watch, err) < 0 || vm_handle_refresh(&watch->vm, err) < 0)
+        print_state_if_changed(request);
+        if (wait_for_next_poll(request, err) < 0 || vm_handle_refresh(&request->vm, err) < 0)
             return error_code(err);
     }
     if (progress == POWER_DONE)
         return 0;
-    return error_set(err, -EIO, "%s did not %s. %s", watch->vm.name, verb_names[watch->verb][0],
-                     condition_text(watch->vm.json, VM_CONDITION_READY, "message"));
+    return error_set(err, -EIO, "%s did not %s. %s", request->vm.name, verbs[request->verb].name,
+                     condition_text(request->vm.json, VM_CONDITION_READY, "message"));
 }
 
-/* The status only says that the launcher has been asked. */
-static int await_launcher(struct watch *watch, struct error *err)
+/* Waits until the guest is really paused, resumed or reset. The VM's status only says that the
+ * launcher has been asked. */
+static int await_launcher(struct power_request *request, struct error *err)
 {
-    if (!watch->deadline_ms)
-        watch->deadline_ms = clock_monotonic_ms() + LAUNCHER_PATIENCE_MS;
+    if (!request->deadline_ms)
+        request->deadline_ms = clock_monotonic_ms() + LAUNCHER_TIMEOUT_MS;
 
     do {
         CLEANUP(buffer) struct buffer output = {0};
 
-        if (guest_read(&watch->vm, "state", &output, err) < 0) {
+        if (guest_read(&request->vm, "state", &output, err) < 0) {
             fprintf(stderr, "%s: the guest has been asked, but cannot be checked: %s\n",
-                    watch->vm.name, error_text(err));
+                    request->vm.name, error_text(err));
             return 0;
         }
 
         CLEANUP(json) json_object *state = json_from_text(buffer_text(&output));
-        if (jget_bool(state, "running") != jget_bool(watch->vm.json, "status.paused") &&
-            jget_int(state, "resets") >= jget_int(watch->vm.json, "status.resetCount"))
+        if (jget_bool(state, "running") != jget_bool(request->vm.json, "status.paused") &&
+            jget_int(state, "resets") >= jget_int(request->vm.json, "status.resetCount"))
             return 0;
-    } while (take_breath(watch, err) == 0);
+    } while (wait_for_next_poll(request, err) == 0);
     return error_code(err);
 }
 
-static int carry_out(struct watch *watch, struct power_plan plan, struct error *err)
+static int apply_plan(struct power_request *request, struct power_plan plan, struct error *err)
 {
-    struct vm_handle *vm = &watch->vm;
+    struct vm_handle *vm = &request->vm;
 
     if (plan.run_policy) {
         if (vm_handle_patch(vm, false, JOBJ({"spec", JOBJ({"runPolicy", jstr(plan.run_policy)})}),
@@ -137,34 +146,35 @@ static int carry_out(struct watch *watch, struct power_plan plan, struct error *
 
     if (!vm->arguments->wait)
         return 0;
-    if (await_status(watch, err) < 0)
+    if (await_status(request, err) < 0)
         return error_code(err);
-    return watch->verb >= VERB_PAUSE ? await_launcher(watch, err) : 0;
+    return request->verb >= VERB_PAUSE ? await_launcher(request, err) : 0;
 }
 
 static int run(enum power_verb verb, const struct arguments *arguments, struct error *err)
 {
-    CLEANUP(watch) struct watch watch = {.verb = verb, .pause_us = FIRST_PAUSE_US};
+    CLEANUP(power_request)
+    struct power_request request = {.verb = verb, .poll_interval_us = FIRST_POLL_INTERVAL_US};
 
-    if (vm_handle_open(&watch.vm, arguments, arguments->words.items[1], err) < 0)
+    if (vm_handle_open(&request.vm, arguments, arguments->words.items[1], err) < 0)
         return error_code(err);
-    watch.before = json_object_get(watch.vm.json);
-    watch.deadline_ms = arguments->timeout_ms ? clock_monotonic_ms() + arguments->timeout_ms : 0;
+    request.before = json_object_get(request.vm.json);
+    request.deadline_ms = arguments->timeout_ms ? clock_monotonic_ms() + arguments->timeout_ms : 0;
 
-    struct power_plan plan = power_plan_for(verb, arguments->force, watch.before);
+    struct power_plan plan = power_plan_for(verb, arguments->force, request.before);
     if (plan.refusal)
-        return error_set(err, -EINVAL, "cannot %s %s: %s", verb_names[verb][0], watch.vm.name,
+        return error_set(err, -EINVAL, "cannot %s %s: %s", verbs[verb].name, request.vm.name,
                          plan.refusal);
-    if (!plan.done_already && carry_out(&watch, plan, err) < 0)
+    if (!plan.done_already && apply_plan(&request, plan, err) < 0)
         return error_code(err);
 
     if (arguments->output != OUTPUT_DEFAULT)
-        print_object(watch.vm.json, arguments->output);
+        print_object(request.vm.json, arguments->output);
     else if (plan.done_already || arguments->wait)
-        printf("virtualmachine/%s %s\n", watch.vm.name,
-               text_or(plan.done_already, verb_names[verb][1]));
+        printf("virtualmachine/%s %s\n", request.vm.name,
+               text_or(plan.done_already, verbs[verb].past));
     else
-        printf("virtualmachine/%s was asked to %s\n", watch.vm.name, verb_names[verb][0]);
+        printf("virtualmachine/%s was asked to %s\n", request.vm.name, verbs[verb].name);
     return 0;
 }
 

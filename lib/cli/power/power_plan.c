@@ -83,20 +83,22 @@ struct power_plan power_plan_for(enum power_verb verb, bool force, json_object *
     }
 }
 
-/* A run that was starting when `start` was asked counts; any other must give way to a new one. */
+/* `start` is satisfied by a run that was already starting when the command was given. In every
+ * other case, the run of that time must end and a new one must start. */
 static enum power_progress progress_of_start(enum power_verb verb, json_object *before,
                                              json_object *now)
 {
     bool was_starting = verb == VERB_START && !jget(before, "status.startedAt") &&
                         !jget(before, "status.stopReason");
-    const char *outgoing = was_starting ? NULL : jget_str(before, "status.vmPodUID");
-    const char *ended = jget_str(now, "status.lastRun.podUID");
+    const char *old_pod_uid = was_starting ? NULL : jget_str(before, "status.vmPodUID");
+    const char *ended_pod_uid = jget_str(now, "status.lastRun.podUID");
 
-    if (jget(now, "status.startedAt") && !text_equal(jget_str(now, "status.vmPodUID"), outgoing))
+    if (jget(now, "status.startedAt") && !text_equal(jget_str(now, "status.vmPodUID"), old_pod_uid))
         return POWER_DONE;
     if (has_reason(now, REASON_INVALID_SPEC) || has_policy(now, "Halted"))
         return POWER_FAILED;
-    if (!same_text(before, now, "status.lastRun.podUID") && !text_equal(ended, outgoing) &&
+    if (!same_text(before, now, "status.lastRun.podUID") &&
+        !text_equal(ended_pod_uid, old_pod_uid) &&
         reason_from_name(jget_str(now, "status.lastRun.reason")) != REASON_REPLACED)
         return jget_bool(now, "status.lastRun.booted") ? POWER_DONE : POWER_FAILED;
     return POWER_UNDER_WAY;

@@ -1,4 +1,4 @@
-/* What a power command has to do to a VM, and when it has happened. Pure. */
+/* Decides what a power command must change in a VM, and whether that has taken effect. Pure. */
 #pragma once
 
 #include "base/json.h"
@@ -12,12 +12,12 @@ enum power_verb {
     VERB_RESET
 };
 
-/* Strings are constants, and NULL where there is nothing to do or say. */
+/* The strings are constants. Each is NULL if it does not apply. */
 struct power_plan {
-    const char *refusal;
-    const char *run_policy; /* Set first. */
-    const char *action;
-    const char *done_already;
+    const char *refusal;      /* Why the command cannot be carried out. */
+    const char *run_policy;   /* The new spec.runPolicy, which is written first. */
+    const char *action;       /* The new status.powerAction. */
+    const char *done_already; /* What to print if there is nothing to do. */
 };
 
 struct power_plan power_plan_for(enum power_verb verb, bool force, json_object *vm);
@@ -28,5 +28,5 @@ enum power_progress {
     POWER_FAILED,
 };
 
-/* `before` is the VM as the plan saw it. */
+/* `before` is the VM that the plan was made from, and `now` is its latest state. */
 enum power_progress power_progress_of(enum power_verb verb, json_object *before, json_object *now);

@@ -32,7 +32,8 @@ static void add_object(struct manifests *manifests, json_object *object, const c
     manifests->last = manifest;
 }
 
-/* kubectl takes JSON that is no YAML: objects one after another, or with surrogate pairs. */
+/* kubectl accepts two forms of JSON that libyaml refuses: objects that follow one another with no
+ * separator, and strings with escaped surrogate pairs. Returns NULL if `text` is not such JSON. */
 static json_object *read_json_stream(const char *text, size_t len)
 {
     CLEANUP(json) json_object *documents = json_object_new_array();

@@ -1,4 +1,4 @@
-/* Reads manifests as `kubectl -f` does, and remembers where each field stood. */
+/* Reads manifests as `kubectl -f` does, and remembers the line of each field for error messages. */
 #pragma once
 
 #include "base/arena.h"
@@ -8,11 +8,11 @@
 struct manifest {
     json_object *object;
     const char *file;
-    int64_t line; /* Where it begins; 0 if that is not known. */
+    int64_t line; /* The first line of the object; 0 if unknown. */
     struct manifest *next;
 };
 
-/* A zeroed one is empty and ready. It owns all its manifests. */
+/* A zeroed list is empty and ready for use. The list owns its manifests. */
 struct manifests {
     struct manifest *first;
     struct manifest *last;
@@ -21,10 +21,11 @@ struct manifests {
     struct arena arena;
 };
 
-/* `path` is a file, a folder, or "-". Lists are unpacked. */
+/* `path` is a file, a folder, or "-" for standard input. A List is replaced by its items. */
 int manifests_read(struct manifests *manifests, const char *path, struct error *err);
 void manifests_cleanup(struct manifests *manifests);
 
-/* "file:line" of the field, or else of the nearest around it. `manifests` owns the result. */
+/* Returns "file:line" for the field at `path` or, if that is missing, for its nearest parent.
+ * `manifests` owns the result. */
 const char *manifests_locate(struct manifests *manifests, const struct manifest *manifest,
                              const char *path);

@@ -1,10 +1,11 @@
-/* The cluster that `render` imagines: what the input has, and what it must assume. Pure. */
+/* Stands in for a cluster, so that `render` can resolve VMs offline. It holds the objects of the
+ * input, and assumed objects for whatever else a VM names. Pure. */
 #pragma once
 
 #include "base/map.h"
 #include "resolve/resolve.h"
 
-/* Fill `settings`, and leave the rest zeroed. It owns all that is added to it. */
+/* Fill `settings`, and leave the rest zeroed. The cluster owns the records that are added to it. */
 struct offline_cluster {
     struct pod_settings settings;
     struct string_list assumptions; /* Sentences, for the caller to show and clear. */
@@ -14,8 +15,8 @@ struct offline_cluster {
     struct arena arena;
 };
 
-/* Each borrows an object that has been through any schema, and returns its record. A later object
- * replaces an earlier one of its name. */
+/* These functions borrow `json`, to which any schema must have been applied, and store a record of
+ * it. A later object replaces an earlier one of the same name. */
 const struct gpu_class *offline_cluster_add_class(struct offline_cluster *cluster,
                                                   json_object *json);
 const struct gpu_claim *offline_cluster_add_claim(struct offline_cluster *cluster,
@@ -23,7 +24,8 @@ const struct gpu_claim *offline_cluster_add_claim(struct offline_cluster *cluste
 void offline_cluster_add_related(struct offline_cluster *cluster, enum related_kind kind,
                                  json_object *json);
 
-/* Makes up whatever the VM names and the input lacks. */
+/* Adds an assumed object, and a sentence in `assumptions`, for each object that the VM names and
+ * the input lacks. */
 void offline_cluster_provide_for(struct offline_cluster *cluster, const struct vm *vm);
 
 struct resolve_context offline_cluster_context(struct offline_cluster *cluster);

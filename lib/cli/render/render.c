@@ -1,3 +1,5 @@
+#include "cli/render/render.h"
+
 #include <string.h>
 
 #include "api/group.h"
@@ -5,7 +7,6 @@
 #include "base/names.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/common/kubectl.h"
 #include "cli/render/manifests.h"
 #include "cli/render/offline_cluster.h"
@@ -36,8 +37,8 @@ static void rendering_cleanup(struct rendering *rendering)
     json_object_put(rendering->pods);
 }
 
-static void say(struct rendering *rendering, const struct manifest *manifest, const char *level,
-                const char *path, const char *message)
+static void print_message(struct rendering *rendering, const struct manifest *manifest,
+                          const char *level, const char *path, const char *message)
 {
     CLEANUP(heap)
     char *line =
@@ -48,17 +49,18 @@ static void say(struct rendering *rendering, const struct manifest *manifest, co
     fprintf(stderr, "%s\n", line);
 }
 
-/* The schema and Davit's own checks often find the same fault. The first to speak of a field is
- * heard. */
-static void report(struct rendering *rendering, const struct manifest *manifest,
-                   const struct faults *faults)
+/* The schema and Davit's own checks often find the same fault, so only the first fault of each
+ * field is printed. */
+static void report_faults(struct rendering *rendering, const struct manifest *manifest,
+                          const struct faults *faults)
 {
     CLEANUP(map) struct map reported = {0};
 
     for (size_t i = 0; i < faults->paths.len; i++) {
         if (!map_put(&reported, faults->paths.items[i], faults->paths.items[i]) &&
             ++rendering->fault_count <= MAX_FAULTS_SHOWN)
-            say(rendering, manifest, "error", faults->paths.items[i], faults->messages.items[i]);
+            print_message(rendering, manifest, "error", faults->paths.items[i],
+                          faults->messages.items[i]);
     }
 }
 
@@ -95,7 +97,7 @@ static void complete_metadata(const struct rendering *rendering, json_object *ob
     }
 }
 
-/* The object as the API server would store it. The caller owns it. */
+/* Returns the object as the API server would store it. The caller owns the result. */
 static json_object *admit(const struct rendering *rendering, const struct manifest *manifest,
                           struct faults *faults)
 {
@@ -157,8 +159,8 @@ static void add_gpu_object(struct rendering *rendering, const struct manifest *m
         faults_add(faults, fault.path, "%s", fault.message);
 }
 
-/* Anything but a VM. */
-static void take_in(struct rendering *rendering, const struct manifest *manifest)
+/* Checks an object that is not a VM, and adds it to the offline cluster if a VM could name it. */
+static void add_other_object(struct rendering *rendering, const struct manifest *manifest)
 {
     CLEANUP(faults) struct faults faults = {0};
 
@@ -178,15 +180,15 @@ static void take_in(struct rendering *rendering, const struct manifest *manifest
         faults_add(&faults, "kind", "Davit has no live migration");
     else if (is_in_group(manifest, API_GROUP))
         refuse_kind(rendering, manifest, &faults);
-    report(rendering, manifest, &faults);
+    report_faults(rendering, manifest, &faults);
 }
 
 /* Consumes the list's items. */
-static void say_all(struct rendering *rendering, const struct manifest *manifest, const char *level,
-                    struct string_list *messages)
+static void print_messages(struct rendering *rendering, const struct manifest *manifest,
+                           const char *level, struct string_list *messages)
 {
     for (size_t i = 0; i < messages->len; i++)
-        say(rendering, manifest, level, "", messages->items[i]);
+        print_message(rendering, manifest, level, "", messages->items[i]);
     string_list_cleanup(messages);
 }
 
@@ -208,8 +210,8 @@ static void build_pod(struct rendering *rendering, const struct manifest *manife
         return;
 
     vm_add_warnings(vm, &warnings);
-    say_all(rendering, manifest, "note", &cluster->assumptions);
-    say_all(rendering, manifest, "warning", &warnings);
+    print_messages(rendering, manifest, "note", &cluster->assumptions);
+    print_messages(rendering, manifest, "warning", &warnings);
     jappend(rendering->pods, vm_pod_build(&resolved));
 }
 
@@ -234,7 +236,7 @@ static void render_vm(struct rendering *rendering, const struct manifest *manife
         faults_add(&faults, err.path, "%s", err.message);
     kube_object_free(meta);
     string_list_cleanup(&rendering->cluster.assumptions);
-    report(rendering, manifest, &faults);
+    report_faults(rendering, manifest, &faults);
 }
 
 static void print_pods(json_object *pods, enum output_format format)
@@ -288,7 +290,7 @@ int command_render(const struct arguments *arguments, struct error *err)
         return error_code(err);
     for (const struct manifest *each = rendering.manifests.first; each; each = each->next) {
         if (!is_vm(each))
-            take_in(&rendering, each);
+            add_other_object(&rendering, each);
     }
     for (const struct manifest *each = rendering.manifests.first; each; each = each->next) {
         if (is_vm(each))

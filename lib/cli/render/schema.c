@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/yaml.h"
 
-/* The files of crds/, as documents of one text. */
+/* The files of crds/, joined into one YAML stream by embed.py. */
 extern const char embedded_crds[];
 
 static const char metadata_schema[] =
@@ -114,7 +114,8 @@ static json_object *apply_to_text(json_object *schema, json_object *value, const
     else
         check_choice(jget(schema, "enum"), text, path, faults);
 
-    /* A bad choice is left out, or decoding would stop there and hide the other faults. */
+    /* A value outside its enum is left out. Decoding would stop at it, and hide the other faults.
+     */
     return jget(schema, "enum") && faults->paths.len > known_faults ? NULL : json_object_get(value);
 }
 
@@ -223,7 +224,7 @@ static json_object *apply_to_object(json_object *schema, json_object *object, co
     return result;
 }
 
-/* kubectl turns 2.0 into 2 on its way to JSON. The caller owns the result. */
+/* kubectl turns 2.0 into 2 when it converts YAML to JSON. The caller owns the result. */
 static json_object *without_needless_fraction(json_object *value)
 {
     double number = json_object_get_double(value);
@@ -237,6 +238,8 @@ static json_object *without_needless_fraction(json_object *value)
 static json_object *apply(json_object *schema, json_object *given, const char *path,
                           struct faults *faults)
 {
+    /* A schema type that accepts two JSON types has two rows, and only the last has the description
+     * for the error. The type "" is x-kubernetes-int-or-string. */
     static const struct {
         const char *type;
         json_type kind;

@@ -1,5 +1,5 @@
-/* Does to an object what the API server does with a CRD's schema, but for the CEL rules, which
- * Davit's own validation repeats. Pure. */
+/* Validates and defaults an object by its CRD's schema, as the API server does. The CEL rules are
+ * left out, since Davit's own validation repeats them. Pure. */
 #pragma once
 
 #include "base/json.h"
@@ -8,6 +8,6 @@
 /* The schemas of Davit's kinds, by kind. The caller owns the result. */
 json_object *schemas_load(void);
 
-/* A copy with defaults filled in, nulls dropped and keys sorted. It leaves out what is at fault.
- * The caller owns it. */
+/* Returns a copy with defaults filled in, nulls dropped and keys sorted. Each invalid value is
+ * reported in `faults`, and left out if it could not be decoded. The caller owns the result. */
 json_object *schema_apply(json_object *schema, json_object *object, struct faults *faults);

@@ -1,12 +1,11 @@
-/* `kubectl davit why`. The answer is a chain of links, one for each party that has a say: the VM,
- * its claims, its pod, the scheduler, the kubelet and the launcher. One link is the cause. */
+#include "cli/why/why.h"
+
 #include "api/gpu_claim.h"
 #include "api/group.h"
 #include "api/reason_info.h"
 #include "api/vm_status.h"
 #include "base/names.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "cli/common/guest_access.h"
 
 /* Warnings from Kubernetes that do not keep a scheduled pod from starting. */

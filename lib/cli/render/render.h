@@ -1,0 +1,6 @@
+/* `kubectl davit render`: checks manifests and prints each VM's pod, without a cluster. */
+#pragma once
+
+#include "cli/common/command.h"
+
+command_function command_render;

@@ -1,0 +1,8 @@
+/* `kubectl davit why`: explains what a VM is waiting for. The answer is a chain with a link for
+ * each party: the VM, its claims, its pod, the scheduler, the kubelet and the launcher. One of the
+ * links is the cause. */
+#pragma once
+
+#include "cli/common/command.h"
+
+command_function command_why;

@@ -31,7 +31,7 @@ const struct field gpu_claim_status_fields[] = {
     {0},
 };
 
-static const struct field spec_fields[] = {
+const struct field gpu_claim_spec_fields[] = {
     {FIELD("className", STRING, struct gpu_claim, class_name), .required = true},
     {FIELD("count", INT, struct gpu_claim, count)},
     {FIELD("releaseAfterIdle", DURATION, struct gpu_claim, release_after_idle)},
@@ -48,7 +48,7 @@ void gpu_claim_decode(json_object *json, struct gpu_claim *claim)
 
     claim->class_name = "";
     claim->count = 1;
-    if (fields_decode(jget(json, "spec"), spec_fields, claim, arena, &err) < 0) {
+    if (fields_decode(jget(json, "spec"), gpu_claim_spec_fields, claim, arena, &err) < 0) {
         error_prepend(&err, "spec");
         claim->fault = fault_from_error(&err, arena);
     } else if (claim->count < 1 || claim->count > PLAN_MAX_GPUS) {

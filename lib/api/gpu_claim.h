@@ -58,6 +58,7 @@ struct gpu_claim {
 
     struct gpu_claim_status status;
 };
+extern const struct field gpu_claim_spec_fields[];
 
 /* Fills a record from kube_object_new(). A malformed claim gets a `fault`. */
 void gpu_claim_decode(json_object *json, struct gpu_claim *claim);

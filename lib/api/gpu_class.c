@@ -24,7 +24,7 @@ const struct field gpu_class_status_fields[] = {
 static const char *const placement_names[] = {"Pack", "Spread", NULL};
 static const char *const on_cordon_names[] = {"Move", "Stay", NULL};
 
-static const struct field spec_fields[] = {
+const struct field gpu_class_spec_fields[] = {
     {FIELD("resourceName", STRING, struct gpu_class, resource), .required = true},
     {FIELD("resourcePCIAddressEnvVarName", STRING, struct gpu_class, variable)},
     {FIELD("tolerations", JSON, struct gpu_class, tolerations)},
@@ -60,7 +60,7 @@ void gpu_class_decode(json_object *json, struct gpu_class *class)
     struct error err;
 
     class->slot_resource = arena_printf(arena, SLOT_PREFIX "%s", class->meta.name);
-    if (fields_decode(jget(json, "spec"), spec_fields, class, arena, &err) < 0) {
+    if (fields_decode(jget(json, "spec"), gpu_class_spec_fields, class, arena, &err) < 0) {
         error_prepend(&err, "spec");
         class->fault = fault_from_error(&err, arena);
     } else {

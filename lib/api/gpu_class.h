@@ -48,6 +48,7 @@ struct gpu_class {
 
     struct gpu_class_status status;
 };
+extern const struct field gpu_class_spec_fields[];
 
 /* Fills a record from kube_object_new(). A malformed class gets a `fault`. */
 void gpu_class_decode(json_object *json, struct gpu_class *class);

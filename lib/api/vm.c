@@ -81,11 +81,18 @@ static const struct field file_system_fields[] = {
     {0},
 };
 
-static const struct field device_fields[] = {
+static const struct field gpu_fields[] = {
     {FIELD("name", STRING, struct vm_device, name)},
     {FIELD("claimName", STRING, struct vm_device, claim_name)},
     {FIELD("className", STRING, struct vm_device, class_name)},
     {FIELD("count", OPTIONAL, struct vm_device, count)},
+    {FIELD("resourceName", STRING, struct vm_device, resource)},
+    {FIELD("resourcePCIAddressEnvVarName", STRING, struct vm_device, variable)},
+    {0},
+};
+
+static const struct field host_device_fields[] = {
+    {FIELD("name", STRING, struct vm_device, name)},
     {FIELD("resourceName", STRING, struct vm_device, resource)},
     {FIELD("resourcePCIAddressEnvVarName", STRING, struct vm_device, variable)},
     {0},
@@ -99,12 +106,12 @@ static const struct field instance_fields[] = {
     {EMBEDDED_FIELDS(struct vm, options, instance_option_fields)},
     {LIST_FIELD("fileSystems", struct vm, file_systems, file_system_count, file_system_fields)},
     {LIST_FIELD("interfaces", struct vm, interfaces, interface_count, vm_interface_fields)},
-    {LIST_FIELD("gpus", struct vm, gpus, gpu_count, device_fields)},
-    {LIST_FIELD("hostDevices", struct vm, host_devices, host_device_count, device_fields)},
+    {LIST_FIELD("gpus", struct vm, gpus, gpu_count, gpu_fields)},
+    {LIST_FIELD("hostDevices", struct vm, host_devices, host_device_count, host_device_fields)},
     {0},
 };
 
-static const struct field spec_fields[] = {
+const struct field vm_spec_fields[] = {
     {FIELD("runPolicy", ENUM, struct vm, run_policy), .names = run_policy_names},
     {EMBEDDED_FIELDS(struct vm, options, spec_option_fields)},
     {GROUP_FIELD("antiAffinity", anti_affinity_fields)},
@@ -132,7 +139,7 @@ static const struct field metadata_fields[] = {
 
 static const struct field vm_fields[] = {
     {GROUP_FIELD("metadata", metadata_fields)},
-    {GROUP_FIELD("spec", spec_fields), .required = true},
+    {GROUP_FIELD("spec", vm_spec_fields), .required = true},
     {0},
 };
 

@@ -128,6 +128,7 @@ struct vm {
     const struct vm_network *networks;
     size_t network_count;
 };
+extern const struct field vm_spec_fields[];
 
 /* Checks types only; vm_validate() does the rest. `vm` borrows `meta`, and from `arena`. */
 int vm_decode(json_object *json, const struct kube_object *meta, struct vm *vm, struct arena *arena,

@@ -1,0 +1,246 @@
+/* Holds the CRDs against the field tables, in both directions.
+ *
+ * A field that only a CRD has is accepted and then ignored. A field that only a table has is pruned
+ * by the API server: a user cannot set it, and the controller would write it again and again. The
+ * controller writes every status by encoding its table, so the tables list all that it writes. */
+#include "api/vm_status.h"
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/map.h"
+#include "support.h"
+
+static const struct part {
+    const char *crd;
+    const char *key;
+    const struct field *fields;
+    const char *deliberate; /* The differences that are meant to be there, one a line. */
+} parts[] = {
+    {"virtualmachine", "spec", vm_spec_fields},
+    {"virtualmachine", "status", vm_status_fields},
+    {"gpuclaim", "spec", gpu_claim_spec_fields},
+    {"gpuclaim", "status", gpu_claim_status_fields},
+    /* displayName is for people: kubectl prints it, and the controller has no use for it. */
+    {"gpuclass", "spec", gpu_class_spec_fields, "spec.displayName: only in the CRD\n"},
+    {"gpuclass", "status", gpu_class_status_fields},
+};
+
+struct comparison {
+    struct map rows;         /* From a path to its row. */
+    struct map passed_whole; /* The same, for rows that keep all that is below them as JSON. */
+    struct buffer differences;
+};
+
+static void differ(struct comparison *comparison, const char *path, const char *how)
+{
+    buffer_printf(&comparison->differences, "%s: %s\n", path, how);
+}
+
+static const char *path_below(const char *path, const char *key)
+{
+    return arena_printf(&test_arena, "%s.%s", path, key);
+}
+
+/* The schema of a list's items, or else `schema` itself. */
+static json_object *element_of(json_object *schema)
+{
+    return jget(schema, "items") ? jget(schema, "items") : schema;
+}
+
+static bool type_fits(const struct field *row, json_object *schema)
+{
+    const char *type = jget_str(schema, "type");
+
+    switch (row->type) {
+    case FIELD_STRING:
+    case FIELD_DURATION:
+    case FIELD_ENUM:
+        return text_equal(type, "string");
+    case FIELD_TIME:
+        return text_equal(jget_str(schema, "format"), "date-time");
+    case FIELD_BOOL:
+        return text_equal(type, "boolean");
+    case FIELD_INT:
+    case FIELD_OPTIONAL:
+        return text_equal(type, "integer");
+    case FIELD_MILLI:
+    case FIELD_BYTES:
+        return text_equal(type, "number") || jget_bool(schema, "x-kubernetes-int-or-string");
+    case FIELD_JSON:
+        return text_equal(type, "object") || text_equal(type, "array");
+    case FIELD_STRUCT:
+    case FIELD_EMBEDDED:
+    case FIELD_POINTER:
+        return text_equal(type, "object");
+    case FIELD_LIST:
+        return text_equal(jget_str(schema, "items.type"), "object");
+    case FIELD_STRINGS:
+        return text_equal(jget_str(schema, "items.type"), "string");
+    }
+    abort();
+}
+
+static bool enum_fits(const char *const *names, json_object *values)
+{
+    CLEANUP(map) struct map unmatched = {0};
+
+    JSON_FOREACH(value, values)
+        map_put(&unmatched, jas_str(value), value);
+    for (; *names; names++) {
+        if (!text_empty(*names) && !map_remove(&unmatched, *names))
+            return false;
+    }
+    return unmatched.len == 0;
+}
+
+static void walk_table(struct comparison *comparison, const struct field *fields,
+                       json_object *schema, const char *parent)
+{
+    for (const struct field *row = fields; row->key; row++) {
+        if (row->type == FIELD_EMBEDDED) {
+            walk_table(comparison, row->fields, schema, parent);
+            continue;
+        }
+
+        const char *path = path_below(parent, row->key);
+        json_object *property = jget(schema, "properties")
+                                    ? jmember(jget(schema, "properties"), row->key)
+                                    : jget(schema, "additionalProperties");
+
+        map_put(row->type == FIELD_JSON ? &comparison->passed_whole : &comparison->rows, path,
+                (void *)row);
+        if (!property)
+            differ(comparison, path, "only in the table");
+        else if (!type_fits(row, property))
+            differ(comparison, path, "the types differ");
+        else if (row->names && !enum_fits(row->names, jget(property, "enum")))
+            differ(comparison, path, "the enum's values differ");
+        else if (row->fields)
+            walk_table(comparison, row->fields, element_of(property), path);
+    }
+}
+
+static void walk_schema(struct comparison *comparison, json_object *schema, const char *parent)
+{
+    json_object *properties = jget(element_of(schema), "properties");
+
+    if (!properties)
+        return;
+
+    json_object_object_foreach(properties, key, property) {
+        const char *path = path_below(parent, key);
+
+        if (map_get(&comparison->passed_whole, path))
+            continue;
+        if (map_get(&comparison->rows, path))
+            walk_schema(comparison, property, path);
+        else
+            differ(comparison, path, "only in the CRD");
+    }
+}
+
+static const char *differences(const struct field *fields, json_object *schema, const char *path)
+{
+    struct comparison comparison = {0};
+
+    walk_table(&comparison, fields, schema, path);
+    walk_schema(&comparison, schema, path);
+
+    const char *text = arena_strdup(&test_arena, buffer_text(&comparison.differences));
+    map_cleanup(&comparison.rows);
+    map_cleanup(&comparison.passed_whole);
+    buffer_cleanup(&comparison.differences);
+    return text;
+}
+
+static json_object *schema_of(const char *crd, const char *key)
+{
+    const char *path = arena_printf(&test_arena, TEST_DIR "/../../crds/%s.yaml", crd);
+    CLEANUP(heap) char *text = NULL;
+    struct error err;
+
+    if (file_read(path, 1 << 20, &text, NULL, &err) < 0)
+        ck_abort_msg("%s", error_text(&err));
+
+    json_object *versions = jget(yaml(text), "spec.versions");
+    ck_assert_uint_eq(jlen(versions), 1);
+    json_object *version = json_object_array_get_idx(versions, 0);
+    return jmember(jget(version, "schema.openAPIV3Schema.properties"), key);
+}
+
+TABLE_TEST(crds_and_field_tables_agree, parts)
+{
+    const struct part *part = &parts[_i];
+    const char *found = differences(part->fields, schema_of(part->crd, part->key), part->key);
+
+    ck_assert_msg(text_equal(found, part->deliberate), "crds/%s.yaml:\n%sDeliberate:\n%s",
+                  part->crd, found, text_or(part->deliberate, "none"));
+}
+
+/* Each case replaces one property of a disk's schema, or removes it. */
+static const struct {
+    const char *key;
+    const char *schema;
+    const char *difference;
+} edits[] = {
+    {"cache", "type: string", "spec.instance.disks.cache: only in the CRD\n"},
+    {"readOnly", NULL, "spec.instance.disks.readOnly: only in the table\n"},
+    {"serial", NULL, "spec.instance.disks.serial: only in the table\n"},
+    {"bootOrder", "type: string", "spec.instance.disks.bootOrder: the types differ\n"},
+    {"bus", "{type: string, enum: [virtio]}",
+     "spec.instance.disks.bus: the enum's values differ\n"},
+    {"bus", "{type: string, enum: [virtio, sata, scsi]}",
+     "spec.instance.disks.bus: the enum's values differ\n"},
+};
+
+TABLE_TEST(a_difference_from_the_crd_is_found, edits)
+{
+    json_object *spec = schema_of("virtualmachine", "spec");
+    json_object *disk = jget(spec, "properties.instance.properties.disks.items.properties");
+
+    json_object_object_del(disk, edits[_i].key);
+    if (edits[_i].schema)
+        jset(disk, edits[_i].key, json_object_get(yaml(edits[_i].schema)));
+    ck_assert_str_eq(differences(vm_spec_fields, spec, "spec"), edits[_i].difference);
+}
+
+/* Returns how many defaults it compared. */
+static size_t check_defaults(json_object *schema, json_object *decoded, const char *path)
+{
+    json_object *properties = jget(schema, "properties");
+    json_object *stated = jget(schema, "default");
+    size_t count = 0;
+
+    if (properties) {
+        json_object_object_foreach(properties, key, property)
+            count += check_defaults(property, jmember(decoded, key), path_below(path, key));
+    } else if (stated) {
+        ck_assert_msg(json_object_equal(stated, decoded), "%s: the CRD has %s, the decoder %s",
+                      path, json_text(stated), json_text(decoded));
+        count++;
+    }
+    return count;
+}
+
+static void assert_defaults(const char *crd, const struct field *fields, const void *decoded)
+{
+    json_object *encoded = keep(fields_encode(fields, decoded));
+
+    ck_assert_uint_gt(check_defaults(schema_of(crd, "spec"), encoded, crd), 0);
+}
+
+TEST(decoders_have_the_defaults_of_the_crds)
+{
+    json_object *json = yaml("{metadata: {name: a},"
+                             " spec: {instance: {}, className: a, resourceName: a.com/b}}");
+    struct gpu_claim *claim = record_of(json, sizeof(*claim));
+    struct gpu_class *class = record_of(json, sizeof(*class));
+    struct vm vm;
+    struct error err;
+
+    ck_assert_int_eq(vm_decode(json, &claim->meta, &vm, &test_arena, &err), 0);
+    gpu_claim_decode(json, claim);
+    gpu_class_decode(json, class);
+    assert_defaults("virtualmachine", vm_spec_fields, &vm);
+    assert_defaults("gpuclaim", gpu_claim_spec_fields, claim);
+    assert_defaults("gpuclass", gpu_class_spec_fields, class);
+}

@@ -71,7 +71,7 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 ---
 # Source: davit/templates/certificate.yaml
-# The controller fills it, and has no right to create one.
+# The chart creates this Secret empty, because the controller may fill it but not create it.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -112,21 +112,22 @@ rules:
 - apiGroups: [davit.dev]
   resources: [virtualmachines/status]
   verbs: [patch]
-# patch is for finalizers.
+# The controller patches claims and classes to set their finalizers.
 - apiGroups: [davit.dev]
   resources: [gpuclaims, gpuclasses]
   verbs: [list, watch, patch]
 - apiGroups: [davit.dev]
   resources: [gpuclaims/status, gpuclasses/status]
   verbs: [patch]
-# To set blockOwnerDeletion where OwnerReferencesPermissionEnforcement is on.
+# Setting blockOwnerDeletion on a pod needs these two rights in a cluster that has the admission
+# plugin OwnerReferencesPermissionEnforcement.
 - apiGroups: [davit.dev]
   resources: [gpuclaims/finalizers]
   verbs: [update]
 - apiGroups: [davit.dev]
   resources: [virtualmachines/finalizers]
   verbs: [update]
-# What VMs name.
+# The controller looks up the volumes and networks that VMs name.
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
   verbs: [list, watch]
@@ -139,33 +140,34 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, create, patch, delete]
-# To make pods that a namespace admits.
+# The controller fits its pods to their namespace's LimitRanges.
 - apiGroups: [""]
   resources: [limitranges]
   verbs: [list, watch]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
-# To check who scrapes the metrics.
+# The metrics server checks each scraper's token and rights.
 - apiGroups: [authentication.k8s.io]
   resources: [tokenreviews]
   verbs: [create]
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
-# To keep the caBundle current.
+# The controller writes its certificate's CA to the webhooks' caBundle.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [davit]
   verbs: [list, watch, patch]
-# To keep claims and VMs within their budgets.
+# The controller checks claims and VMs against their namespace's GPU quota.
 - apiGroups: [""]
   resources: [resourcequotas]
   verbs: [list, watch]
 - apiGroups: [""]
   resources: [nodes, persistentvolumes]
   verbs: [list, watch]
-# To tell the pod webhook and its policy the managed GPUs, and to see that both are there.
+# The controller writes the list of classes to the pod webhook and to the policy davit-slots. It
+# also watches the webhook and the policies, to report when one is missing.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations]
   resourceNames: [davit]
@@ -177,7 +179,7 @@ rules:
   resources: [validatingadmissionpolicies]
   resourceNames: [davit-slots]
   verbs: [patch]
-# To advertise slots.
+# The controller offers slots by writing them to each node's status.
 - apiGroups: [""]
   resources: [nodes/status]
   verbs: [patch]
@@ -220,13 +222,14 @@ rules:
 - apiGroups: [davit.dev]
   resources: [virtualmachines]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]
-# The policy davit-vm-status narrows this to powerAction.
+# The policy davit-vm-status narrows this right to status.powerAction.
 - apiGroups: [davit.dev]
   resources: [virtualmachines/status]
   verbs: [get, update, patch]
 ---
 # Source: davit/templates/user-roles.yaml
-# Classes belong to no namespace, so a tenant's RoleBinding cannot show them.
+# Every authenticated user may read the classes. Classes belong to no namespace, so a tenant's
+# RoleBinding could not grant that.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -304,7 +307,7 @@ rules:
   resources: [leases]
   resourceNames: [davit-controller]
   verbs: [get, list, watch, update]
-# RBAC cannot limit creation by name.
+# This rule has no resourceNames, because RBAC cannot limit creation by name.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]
@@ -386,7 +389,8 @@ spec:
     matchLabels:
       app.kubernetes.io/component: node
       app.kubernetes.io/name: davit
-  # A configuration that the agent refuses then stops at the first node.
+  # An agent exits at once if its configuration is invalid. This delay lets the rollout notice that,
+  # and stop at the first node.
   minReadySeconds: 3
   template:
     metadata:
@@ -426,8 +430,8 @@ spec:
           requests:
             cpu: 5m
             memory: 16Mi
-        # Root, because the kubelet's folder is root's. It only looks at device nodes, and cannot
-        # open them.
+        # The agent runs as root, because root owns the kubelet's plugin folder. The agent can see
+        # the host's device nodes, but cannot open them.
         securityContext:
           runAsUser: 0
           allowPrivilegeEscalation: false
@@ -489,7 +493,8 @@ spec:
     spec:
       serviceAccountName: davit-controller
       priorityClassName: davit-controller
-      # Only nodes that could take a replica count, so one node, or a drain, blocks nothing.
+      # Replicas spread only over the nodes that could run one. So they can all be scheduled in a
+      # cluster with one node, or during a drain.
       topologySpreadConstraints:
       - topologyKey: kubernetes.io/hostname
         maxSkew: 1
@@ -606,7 +611,7 @@ webhooks:
     resources: [pods]
     operations: [CREATE]
   reinvocationPolicy: IfNeeded
-  # The controller adds a third, which lists the managed resources.
+  # The controller adds a third condition, which lists the resources of the managed GPUs.
   matchConditions:
   - name: not-the-controller
     expression: >-
@@ -617,8 +622,9 @@ webhooks:
       c.?resources.?limits.orValue({}).exists(r, r.contains('/')))
 ---
 # Source: davit/templates/hold-policies.yaml
-# By name, because an Eviction has no labels. Drains, the kubelet and garbage collection pass; the
-# scheduler does not, so a holder is never preempted.
+# This policy protects holders, the pods that keep a GPUClaim's GPUs reserved. It recognises them by
+# name, because an Eviction has no labels. A drain, the kubelet and the garbage collector may delete
+# a holder. The scheduler may not, so a holder is never preempted.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -661,11 +667,11 @@ spec:
       || request.userInfo.username == 'system:kube-controller-manager'
       || request.userInfo.groups.exists(g, g in ['system:nodes', 'system:serviceaccounts:kube-system'])
       || authorizer.group('').resource('nodes').check('patch').allowed()
-  # Opened early, the gate would let a VM take its claim's GPUs without the claim.
+  # If a user removed the gate early, the VM could take a claim's GPUs without attaching it.
   - reason: Forbidden
     message: only Davit removes its scheduling gate
     expression: variables.byDavit || !variables.opensGate
-  # Also for a VM's pod: its author chooses the priority.
+  # This rule covers Davit's own VM pods too, because the VM's author chooses their priority.
   - reason: Forbidden
     message: a pod with a managed GPU may not have a priority above the holders' 1000000
     expression: >-
@@ -679,8 +685,9 @@ spec:
       || dyn(object).spec.?priorityClassName.orValue('') != 'davit-holder'
 ---
 # Source: davit/templates/hold-policies.yaml
-# A later webhook may add a GPU to a pod that Davit's webhook never saw. The controller writes the
-# validations, one for each class; they are left out here so that an upgrade does not reset them.
+# This policy checks that a pod has one slot for each GPU, because another webhook may add a GPU
+# after Davit's has run. The controller writes the validations, one for each class. The chart leaves
+# them out so that an upgrade does not reset them.
 #
 # Do not pass the classes as a parameter. With GPUClass as the paramKind and its CRD gone, every pod
 # is refused. With ConfigMap, an uninstall freezes the API server's view of all such parameters
@@ -709,13 +716,13 @@ spec:
     expression: >-
       (dyn(object).spec.containers + dyn(object).spec.?initContainers.orValue([]))
       .map(c, c.?resources.?limits.orValue({}))
-  # A policy must have a validation or one of these. Null adds nothing to the audit log.
+  # A policy must have a validation or an audit annotation. A null value adds nothing to the log.
   auditAnnotations:
   - key: unused
     valueExpression: "null"
 ---
 # Source: davit/templates/hold-policies.yaml
-# RBAC can grant a node's status only whole.
+# RBAC can grant only the whole of a node's status, so this policy limits the controller to slots.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -756,8 +763,8 @@ spec:
       && pair[0].status[field][name] == pair[1].status[field][name])))))
 ---
 # Source: davit/templates/status-policy.yaml
-# RBAC can grant a status only whole. The run that it records keeps a second guest from starting,
-# so tenants get one field of it.
+# RBAC can grant only the whole of a VM's status. The status records the VM's current pod, which
+# keeps a second guest from starting, so this policy lets tenants change only status.powerAction.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

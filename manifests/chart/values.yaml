@@ -9,47 +9,51 @@ launcher:
     repository: localhost/davit-launcher
     tag: ""
 imagePullPolicy: IfNotPresent
-# For the controller and the node agent, each in its namespace.
-# VM pods use those of their namespace's default service account.
+# Pull secrets for the controller and the node agent. They must exist in the namespaces of both.
+# VM pods use the pull secrets of their namespace's default service account.
 imagePullSecrets: []
 
-# One replica leads; the others keep warm caches.
+# The number of controller replicas. One is the leader, and the others are ready to take over.
 replicas: 2
 
-# Run guests without KVM, and allow the resource davit.dev/emulated-gpu. Slow: for trying Davit.
+# Run guests without KVM, and allow the resource davit.dev/emulated-gpu. This is slow, and is meant
+# for trying Davit.
 emulation: false
 
-# virt.virtink.smartx.com serves Virtink's manifests instead, and installs that CRD.
+# The API group of the VMs to serve. With virt.virtink.smartx.com, the chart installs a CRD in that
+# group, and the controller serves Virtink's manifests instead of Davit's.
 vmApiGroup: davit.dev
 
-# vCPUs for each requested CPU, where neither a VM nor its class says.
+# The number of vCPUs for each CPU that a VM's pod requests. A VM or its GPUClass can override it.
 cpuAllocationRatio: 10
 
 gpu:
-  # false turns off GPUClasses and GPUClaims, with their webhooks and the rights over nodes.
+  # Set this to false to turn off GPUClasses and GPUClaims. The chart then leaves out their
+  # webhooks and policies, and the controller's rights over nodes.
   enabled: true
-  # forbidden: only VMs get a managed GPU, and only by class or claim.
+  # Whether a pod or VM may ask for a class's GPUs by their resource name: allowed or forbidden.
+  # With forbidden, only VMs get those GPUs, and only through a class or a claim.
   rawResourceNames: allowed
-  # Resources that count as managed though no class has them, such as nvidia.com/GH100_H100.
+  # Resources that `forbidden` covers even while they have no class, such as nvidia.com/GH100_H100.
   resourceNames: []
-  # Namespaces whose pods are not checked. A pod there can take a held GPU.
+  # Namespaces whose pods Davit does not check. A pod there can take a GPU that a claim holds.
   exemptNamespaces: []
   # How long a node may have too few GPUs before holds on it are lost.
   lossGracePeriod: 5m
 
-# The node agent, which offers KVM, tun and vhost-net, and whatever `providers` lists.
+# The node agent is a device plugin. It offers KVM, tun, vhost-net and the devices in `providers`.
 node:
   enabled: true
   image:
     repository: localhost/davit-node
     tag: ""
-  # It mounts folders of the host, so it gets a namespace of its own, with Pod Security `privileged`.
-  # Name the release's namespace to have none created.
+  # The agent mounts folders of the host, so the chart creates this namespace for it, with the Pod
+  # Security level `privileged`. If you name the release's namespace, the chart creates none.
   namespace: davit-node
-  # `davit-node probe` prints a list to start from.
+  # The devices to offer; see docs/node-agent.md. `davit-node probe` prints a list to start from.
   providers: []
   kubeletDir: /var/lib/kubelet
-  # Where the runtime reads CDI files. Empty turns CDI off.
+  # The folder in which the container runtime looks for CDI files. An empty value turns CDI off.
   cdiDir: /var/run/cdi
   nodeSelector:
     kubernetes.io/os: linux
@@ -60,16 +64,17 @@ node:
       cpu: 5m
       memory: 16Mi
 
-# Of the certificate for the webhooks and the metrics. It is replaced before it expires.
+# How long the certificate for the webhooks and the metrics lasts. It is replaced before it expires.
 certificateLifetime: 8760h
 certManager:
-  # Let cert-manager issue it. Otherwise the controller does.
+  # Have cert-manager issue that certificate. Otherwise the controller issues its own.
   enabled: false
 
 metrics:
   # Service accounts that may scrape, each as {name: ..., namespace: ...}.
   readers: []
-  # These two need the Prometheus Operator. Give them the labels that your Prometheus selects.
+  # The ServiceMonitor and the alerts need the Prometheus Operator. Give them the labels that your
+  # Prometheus selects.
   serviceMonitor:
     enabled: false
     interval: 30s
@@ -85,7 +90,7 @@ metrics:
 
 logLevel: info
 
-# The rest is for the controller's pods.
+# The resources, nodeSelector and tolerations of the controller's pods.
 resources:
   requests:
     cpu: 50m
@@ -95,6 +100,6 @@ resources:
 nodeSelector: {}
 tolerations: []
 
-# Also render the Namespace. Helm cannot install into one that it has yet to create, so this is
-# for `helm template`.
+# Also render the release's Namespace. Use this only with `helm template`, because `helm install`
+# needs the namespace to exist before it applies the chart.
 createNamespace: false

@@ -1,4 +1,4 @@
-# Wants a GPU of the demo's class. It waits for as long as the demo's claim holds the only one.
+# This VM asks for a GPU of the demo's class. It waits while the demo's claim holds the only one.
 apiVersion: davit.dev/v1alpha1
 kind: VirtualMachine
 metadata:

@@ -1,5 +1,5 @@
-# What `make demo` applies: an emulated GPU, a claim on it, and a VM that uses the claim.
-# It needs a controller that runs with --emulation, and the test guest's image.
+# `make demo` applies this file: a class of emulated GPUs, a claim on one, and a VM that uses it.
+# The VM needs a controller that runs with --emulation, and the test guest's image.
 apiVersion: davit.dev/v1alpha1
 kind: GPUClass
 metadata:

@@ -1,4 +1,4 @@
-# Two H100s, held for a VM that boots a cloud image. Never run on physical GPUs.
+# A claim holds two H100s for a VM that boots a cloud image. This has never run on physical GPUs.
 apiVersion: davit.dev/v1alpha1
 kind: GPUClass
 metadata:

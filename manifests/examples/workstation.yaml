@@ -1,4 +1,5 @@
-# A cloud image on a disk that lasts. Put in your image's URL and your SSH key, then:
+# A VM that boots a cloud image from a persistent disk. Fill in your image's URL and your SSH key,
+# apply the file, and then run:
 #   kubectl davit start workstation
 #   kubectl davit ssh debian@workstation
 apiVersion: v1

@@ -8,7 +8,7 @@ app.kubernetes.io/component: controller
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- end }}
 
-{{/* Takes a list: the image's values, and the chart. */}}
+{{/* An image's full name. Takes a list: the image's values, and the chart. */}}
 {{- define "davit.image" -}}
 {{- $image := index . 0 -}}
 {{ $image.repository }}:{{ $image.tag | default (index . 1).AppVersion }}
@@ -18,7 +18,7 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{ ternary "davit-managed-cert" "davit-serving-cert" .Values.certManager.enabled }}
 {{- end }}
 
-{{/* Takes a list: the root context, and a name. */}}
+{{/* The metadata of a namespaced object. Takes a list: the root context, and a name. */}}
 {{- define "davit.metadata" -}}
 {{- $ := index . 0 -}}
 name: {{ index . 1 }}
@@ -27,7 +27,10 @@ labels:
   {{- include "davit.labels" $ | nindent 2 }}
 {{- end }}
 
-{{/* Takes a list: the root context, a kind and a name. The controller finds these by their label. */}}
+{{/*
+The start of an admission policy or binding that protects holds. The controller finds these objects
+by their label. Takes a list: the root context, a kind and a name.
+*/}}
 {{- define "davit.holdPolicy" -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ index . 1 }}

@@ -1,5 +1,5 @@
 {{- if not .Values.certManager.enabled }}
-# The controller fills it, and has no right to create one.
+# The chart creates this Secret empty, because the controller may fill it but not create it.
 apiVersion: v1
 kind: Secret
 metadata:
@@ -13,7 +13,7 @@ metadata:
 spec:
   selfSigned: {}
 ---
-# It keeps its key when renewed, so that what it has signed stays valid.
+# The CA keeps its key when it is renewed, so that the certificates it has signed stay valid.
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:

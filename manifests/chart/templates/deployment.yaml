@@ -30,7 +30,8 @@ spec:
       tolerations:
         {{- toYaml . | nindent 6 }}
       {{- end }}
-      # Only nodes that could take a replica count, so one node, or a drain, blocks nothing.
+      # Replicas spread only over the nodes that could run one. So they can all be scheduled in a
+      # cluster with one node, or during a drain.
       topologySpreadConstraints:
       - topologyKey: kubernetes.io/hostname
         maxSkew: 1

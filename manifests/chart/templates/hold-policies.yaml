@@ -1,7 +1,8 @@
 {{- if .Values.gpu.enabled }}
 {{- $controller := printf "system:serviceaccount:%s:davit-controller" .Release.Namespace }}
-# By name, because an Eviction has no labels. Drains, the kubelet and garbage collection pass; the
-# scheduler does not, so a holder is never preempted.
+# This policy protects holders, the pods that keep a GPUClaim's GPUs reserved. It recognises them by
+# name, because an Eviction has no labels. A drain, the kubelet and the garbage collector may delete
+# a holder. The scheduler may not, so a holder is never preempted.
 {{ include "davit.holdPolicy" (list . "ValidatingAdmissionPolicy" "davit-holders") }}
 spec:
   matchConstraints:
@@ -36,11 +37,11 @@ spec:
       || request.userInfo.username == 'system:kube-controller-manager'
       || request.userInfo.groups.exists(g, g in ['system:nodes', 'system:serviceaccounts:kube-system'])
       || authorizer.group('').resource('nodes').check('patch').allowed()
-  # Opened early, the gate would let a VM take its claim's GPUs without the claim.
+  # If a user removed the gate early, the VM could take a claim's GPUs without attaching it.
   - reason: Forbidden
     message: only Davit removes its scheduling gate
     expression: variables.byDavit || !variables.opensGate
-  # Also for a VM's pod: its author chooses the priority.
+  # This rule covers Davit's own VM pods too, because the VM's author chooses their priority.
   - reason: Forbidden
     message: a pod with a managed GPU may not have a priority above the holders' 1000000
     expression: >-
@@ -58,8 +59,9 @@ spec:
   policyName: davit-holders
   validationActions: [Deny]
 ---
-# A later webhook may add a GPU to a pod that Davit's webhook never saw. The controller writes the
-# validations, one for each class; they are left out here so that an upgrade does not reset them.
+# This policy checks that a pod has one slot for each GPU, because another webhook may add a GPU
+# after Davit's has run. The controller writes the validations, one for each class. The chart leaves
+# them out so that an upgrade does not reset them.
 #
 # Do not pass the classes as a parameter. With GPUClass as the paramKind and its CRD gone, every pod
 # is refused. With ConfigMap, an uninstall freezes the API server's view of all such parameters
@@ -80,7 +82,7 @@ spec:
     expression: >-
       (dyn(object).spec.containers + dyn(object).spec.?initContainers.orValue([]))
       .map(c, c.?resources.?limits.orValue({}))
-  # A policy must have a validation or one of these. Null adds nothing to the audit log.
+  # A policy must have a validation or an audit annotation. A null value adds nothing to the log.
   auditAnnotations:
   - key: unused
     valueExpression: "null"
@@ -94,7 +96,7 @@ spec:
     {{- include "davit.notExempt" . | nindent 4 }}
   {{- end }}
 ---
-# RBAC can grant a node's status only whole.
+# RBAC can grant only the whole of a node's status, so this policy limits the controller to slots.
 {{ include "davit.holdPolicy" (list . "ValidatingAdmissionPolicy" "davit-node-status") }}
 spec:
   matchConstraints:

@@ -1,4 +1,4 @@
-{{/* Takes a list: the root context, and more labels. */}}
+{{/* The metadata of a monitoring object. Takes a list: the root context, and more labels. */}}
 {{- define "davit.monitoringMetadata" -}}
 {{ include "davit.metadata" (list (index . 0) "davit") }}
   {{- with index . 1 }}

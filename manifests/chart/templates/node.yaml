@@ -33,7 +33,8 @@ spec:
   selector:
     matchLabels:
       {{- toYaml $labels | nindent 6 }}
-  # A configuration that the agent refuses then stops at the first node.
+  # An agent exits at once if its configuration is invalid. This delay lets the rollout notice that,
+  # and stop at the first node.
   minReadySeconds: 3
   template:
     metadata:
@@ -74,8 +75,8 @@ spec:
               fieldPath: spec.nodeName
         resources:
           {{- toYaml $node.resources | nindent 10 }}
-        # Root, because the kubelet's folder is root's. It only looks at device nodes, and cannot
-        # open them.
+        # The agent runs as root, because root owns the kubelet's plugin folder. The agent can see
+        # the host's device nodes, but cannot open them.
         securityContext:
           runAsUser: 0
           allowPrivilegeEscalation: false

@@ -16,21 +16,22 @@ rules:
 - apiGroups: [{{ .Values.vmApiGroup }}]
   resources: [virtualmachines/status]
   verbs: [patch]
-# patch is for finalizers.
+# The controller patches claims and classes to set their finalizers.
 - apiGroups: [davit.dev]
   resources: [gpuclaims, gpuclasses]
   verbs: [list, watch, patch]
 - apiGroups: [davit.dev]
   resources: [gpuclaims/status, gpuclasses/status]
   verbs: [patch]
-# To set blockOwnerDeletion where OwnerReferencesPermissionEnforcement is on.
+# Setting blockOwnerDeletion on a pod needs these two rights in a cluster that has the admission
+# plugin OwnerReferencesPermissionEnforcement.
 - apiGroups: [davit.dev]
   resources: [gpuclaims/finalizers]
   verbs: [update]
 - apiGroups: [{{ .Values.vmApiGroup }}]
   resources: [virtualmachines/finalizers]
   verbs: [update]
-# What VMs name.
+# The controller looks up the volumes and networks that VMs name.
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
   verbs: [list, watch]
@@ -43,14 +44,14 @@ rules:
 - apiGroups: [""]
   resources: [pods]
   verbs: [get, list, watch, create, patch, delete]
-# To make pods that a namespace admits.
+# The controller fits its pods to their namespace's LimitRanges.
 - apiGroups: [""]
   resources: [limitranges]
   verbs: [list, watch]
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
-# To check who scrapes the metrics.
+# The metrics server checks each scraper's token and rights.
 - apiGroups: [authentication.k8s.io]
   resources: [tokenreviews]
   verbs: [create]
@@ -58,21 +59,22 @@ rules:
   resources: [subjectaccessreviews]
   verbs: [create]
 {{- if not .Values.certManager.enabled }}
-# To keep the caBundle current.
+# The controller writes its certificate's CA to the webhooks' caBundle.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [davit]
   verbs: [list, watch, patch]
 {{- end }}
 {{- if .Values.gpu.enabled }}
-# To keep claims and VMs within their budgets.
+# The controller checks claims and VMs against their namespace's GPU quota.
 - apiGroups: [""]
   resources: [resourcequotas]
   verbs: [list, watch]
 - apiGroups: [""]
   resources: [nodes, persistentvolumes]
   verbs: [list, watch]
-# To tell the pod webhook and its policy the managed GPUs, and to see that both are there.
+# The controller writes the list of classes to the pod webhook and to the policy davit-slots. It
+# also watches the webhook and the policies, to report when one is missing.
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations]
   resourceNames: [davit]
@@ -84,7 +86,7 @@ rules:
   resources: [validatingadmissionpolicies]
   resourceNames: [davit-slots]
   verbs: [patch]
-# To advertise slots.
+# The controller offers slots by writing them to each node's status.
 - apiGroups: [""]
   resources: [nodes/status]
   verbs: [patch]
@@ -99,7 +101,7 @@ rules:
   resources: [leases]
   resourceNames: [davit-controller]
   verbs: [get, list, watch, update]
-# RBAC cannot limit creation by name.
+# This rule has no resourceNames, because RBAC cannot limit creation by name.
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [create]

@@ -1,5 +1,5 @@
-# RBAC can grant a status only whole. The run that it records keeps a second guest from starting,
-# so tenants get one field of it.
+# RBAC can grant only the whole of a VM's status. The status records the VM's current pod, which
+# keeps a second guest from starting, so this policy lets tenants change only status.powerAction.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -1,4 +1,7 @@
-{{/* Takes a list: the root context, a name, and the built-in roles to join. */}}
+{{/*
+The start of a ClusterRole. Takes a list: the root context, a name, and the built-in roles to
+aggregate it into.
+*/}}
 {{- define "davit.userRole" -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -28,12 +31,13 @@ rules:
 - apiGroups: [{{ .Values.vmApiGroup }}]
   resources: [virtualmachines]
   verbs: [get, list, watch, create, update, patch, delete, deletecollection]
-# The policy davit-vm-status narrows this to powerAction.
+# The policy davit-vm-status narrows this right to status.powerAction.
 - apiGroups: [{{ .Values.vmApiGroup }}]
   resources: [virtualmachines/status]
   verbs: [get, update, patch]
 ---
-# Classes belong to no namespace, so a tenant's RoleBinding cannot show them.
+# Every authenticated user may read the classes. Classes belong to no namespace, so a tenant's
+# RoleBinding could not grant that.
 {{ include "davit.userRole" (list . "davit-catalogue" list) }}
 rules:
 - apiGroups: [davit.dev]

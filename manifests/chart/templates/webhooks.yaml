@@ -1,4 +1,7 @@
-{{/* Takes a list: the root context, the verb, the kind, its plural, and the operations. */}}
+{{/*
+One webhook. Takes a list: the root context, the verb (mutate or validate), the kind, its plural,
+and the operations.
+*/}}
 {{- define "davit.webhook" -}}
 {{- $ := index . 0 -}}
 - name: {{ index . 1 }}-{{ index . 2 }}.davit.dev
@@ -19,7 +22,10 @@
     operations: [{{ index . 4 }}]
 {{- end }}
 
-{{/* With the webhooks down, a VM can still be started, halted and deleted. */}}
+{{/*
+True for a new VM, and for a change to any part of the spec other than runPolicy. So a VM can still
+be started, halted and deleted while the webhooks are down.
+*/}}
 {{- define "davit.specChanged" -}}
 oldObject == null
 || oldObject.spec.exists(k, k != 'runPolicy' && !(k in object.?spec.orValue({})))
@@ -56,7 +62,7 @@ webhooks:
   {{- if .Values.gpu.exemptNamespaces }}
   {{- include "davit.notExempt" . | nindent 2 }}
   {{- end }}
-  # The controller adds a third, which lists the managed resources.
+  # The controller adds a third condition, which lists the resources of the managed GPUs.
   matchConditions:
   - name: not-the-controller
     expression: >-

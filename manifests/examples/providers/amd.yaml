@@ -1,4 +1,5 @@
-# Chart values. Never run on the hardware: the paths follow Cloudpods.
+# Chart values that offer the render nodes of AMD cards to containers.
+# They have never run on the hardware. The paths follow Cloudpods.
 node:
   providers:
   - type: path

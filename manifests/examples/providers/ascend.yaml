@@ -1,5 +1,6 @@
-# Chart values. Never run on the hardware: the paths follow Cloudpods, and Ascend's
-# instructions for its container images for the common nodes and the mounts.
+# Chart values that offer Ascend cards to containers.
+# They have never run on the hardware. The paths follow Cloudpods. The common nodes and the mounts
+# follow Ascend's instructions for its container images.
 node:
   providers:
   - type: path

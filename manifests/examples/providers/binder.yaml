@@ -1,5 +1,7 @@
-# Chart values. Never run with Android: the paths in the container follow Cloudpods.
-# Each Android needs three devices of its own. Create them in binderfs beforehand, numbered.
+# Chart values that offer binder devices to Android containers.
+# They have never run with Android. The paths in the container follow Cloudpods.
+# Each container needs three devices of its own. Create them in binderfs first, with a number in
+# each name: binder0, hwbinder0, vndbinder0, and so on.
 node:
   providers:
   - type: path

@@ -1,4 +1,5 @@
-# Chart values. Never run on the hardware: the paths follow Cloudpods.
+# Chart values that offer NETINT video cards to containers.
+# They have never run on the hardware. The paths follow Cloudpods.
 # The cards look like NVMe disks. `only` keeps the node's real disks from being offered.
 node:
   providers:

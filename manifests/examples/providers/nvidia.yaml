@@ -1,5 +1,7 @@
-# Chart values. Never run on the hardware: the paths follow Cloudpods and NVIDIA's
-# container toolkit, whose runtime must add the driver's libraries. "none" makes it do only that.
+# Chart values that offer whole NVIDIA cards to containers.
+# They have never run on the hardware. The paths follow Cloudpods and NVIDIA's container toolkit.
+# The toolkit's runtime must add the driver's libraries. NVIDIA_VISIBLE_DEVICES=none keeps it from
+# adding any card itself.
 node:
   providers:
   - type: path

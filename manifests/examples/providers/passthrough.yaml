@@ -1,5 +1,5 @@
-# Chart values: devices for guests. Never run on this hardware.
-# `davit-node probe` prints the ids and type names of yours.
+# Chart values that offer devices for passthrough to guests. They have never run on this hardware.
+# `davit-node probe` prints the ids and type names of your own devices.
 node:
   providers:
   - type: vfio-pci

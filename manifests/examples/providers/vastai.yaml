@@ -1,4 +1,5 @@
-# Chart values. Never run on the hardware: the paths follow Cloudpods.
+# Chart values that offer Vastai cards to containers.
+# They have never run on the hardware. The paths follow Cloudpods.
 node:
   providers:
   - type: path
@@ -9,7 +10,7 @@ node:
       related:
       - path: /dev/va{n}_ctl
       - path: /dev/va_video{n}
-      # This holds if no other card has a render node.
+      # This numbering is right only if no other card has a render node.
       - path: /dev/dri/renderD{n+128}
       common:
       - path: /dev/vatools

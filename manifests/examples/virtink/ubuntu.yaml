@@ -1,4 +1,4 @@
-# As Virtink takes it. It needs the chart's vmApiGroup=virt.virtink.smartx.com.
+# A manifest written for Virtink. Davit serves it with vmApiGroup=virt.virtink.smartx.com.
 apiVersion: virt.virtink.smartx.com/v1alpha1
 kind: VirtualMachine
 metadata:

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* QEMU starts an error about an argument by quoting that argument. */
-#define VFIO_ARGUMENT "-device vfio-pci"
+#define VFIO_ARGUMENT "-device {\"driver\":\"vfio-pci\""
 
 static const char *describe_exit(const struct supervisor_observed *observed, struct arena *arena)
 {

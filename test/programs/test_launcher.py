@@ -1,5 +1,6 @@
 """Devices, on a made-up sysfs. Unless a test gives it a kernel, the guest is only its firmware."""
 
+import json
 import re
 import shutil
 import signal
@@ -9,11 +10,14 @@ import pytest
 
 from rig import guest
 from rig.system import BUILD, run
+from support.launcher import without_supervisor
 from support.machine import SOUND
 from support.process import Process
 
 GPU = {"name": "gpu1", "resource": "nvidia.com/X", "variable": "PCI_RESOURCE_NVIDIA_COM_X"}
 GIB = 1024**3
+LARGE_CARD = {"driver": "pci-testdev", "membar": 32 * GIB}
+SOUND_CARD = {"driver": "ich9-intel-hda"}
 
 
 def bars(*sizes):
@@ -33,7 +37,13 @@ def test_a_dry_run_prints_arguments_and_changes_nothing(launchers, vfio, folder)
 
     arguments = launcher.output().splitlines()
     assert arguments[:3] == ["qemu-system-x86_64", "-name", "guest=a,,b"]
-    assert "vfio-pci,id=gpu-gpu1,bus=port128,host=ffff:41:00.0,addr=0.0" in arguments
+    assert json.loads(arguments[-1]) == {
+        "driver": "vfio-pci",
+        "id": "gpu-gpu1",
+        "bus": "port128",
+        "host": "ffff:41:00.0",
+        "addr": "0.0",
+    }
     assert arguments[arguments.index("-append") + 1] == "a\\nb"
     assert not (folder / "outcome").exists()
 
@@ -115,14 +125,17 @@ def test_uefi_is_given_a_compressed_kernel(launchers, machine):
 
 def with_stand_ins(argument, folder):
     """A test device with a 32 GiB BAR takes each GPU's place, and a sound card its audio's."""
-    if argument.startswith("vfio-pci"):
-        model = "ich9-intel-hda" if "addr=0.1" in argument else "pci-testdev,membar=32G"
-        return model + re.sub(r"vfio-pci|,host=[^,]*", "", argument)
+    if not argument.startswith("{"):
+        return argument.replace(f"{folder}/var/lib/davit/kernel", str(guest.build() / "vmlinuz"))
 
-    # This machine has no such NUMA nodes, and nobody is at the monitor to start the guest.
-    argument = re.sub(r",host-nodes=.*", "", argument)
-    argument = argument.replace("socket,id=qmp,fd=3", "null,id=qmp")
-    return argument.replace(f"{folder}/var/lib/davit/kernel", str(guest.build() / "vmlinuz"))
+    props = json.loads(argument)
+    if props.get("driver") == "vfio-pci":
+        del props["host"]
+        is_audio = props["addr"] == "0.1"
+        props.update(SOUND_CARD if is_audio else LARGE_CARD)
+    if "host-nodes" in props:  # This machine has no such NUMA nodes.
+        del props["host-nodes"], props["policy"]
+    return json.dumps(props)
 
 
 REPORT = """for d in $(grep -l 0x0005 /sys/bus/pci/devices/*/device); do d=${d%/*}
@@ -153,8 +166,9 @@ def test_a_guest_finds_eight_large_gpus_on_their_numa_nodes(launchers, machine, 
     run("cp", "/usr/share/OVMF/OVMF_VARS_4M.fd", scratch / "uefi-variables")
     run("truncate", "--size=1M", *(scratch / f"disk-{n}" for n in range(1, 4)))
     guest.write_seed(REPORT, scratch / "disk-0")
-    command = [with_stand_ins(line, folder) for line in dry_run.output().splitlines()]
-    command.remove("-S")
+    arguments = without_supervisor(dry_run.output().splitlines())
+    command = [with_stand_ins(argument, folder) for argument in arguments]
+    command.remove("-S")  # No supervisor will start the guest.
     qemu = Process(folder, "qemu", [*command, "-initrd", guest.build() / "initrd"])
     try:
         qemu.wait_for_text("guest: ready")

@@ -20,6 +20,11 @@ PLAN = {
 }
 
 
+def without_supervisor(arguments):
+    """Adapts a dry run's arguments for a QEMU that inherits no socket from a launcher."""
+    return [argument.replace("socket,id=qmp,fd=3", "null,id=qmp") for argument in arguments]
+
+
 class Launchers:
     def __init__(self, machine):
         self.machine = machine

@@ -4,6 +4,8 @@
 
 #include "base/quantity.h"
 #include "launcher/qemu/builder.h"
+#include "launcher/qemu/device_args.h"
+#include "launcher/qemu/memory_props.h"
 
 #define HYPER_V_HINTS                                                                            \
     ",hv-relaxed,hv-vapic,hv-spinlocks=0x1fff,hv-vpindex,hv-runtime,hv-time,hv-synic,hv-stimer," \
@@ -14,7 +16,8 @@ static bool is_arm(const struct builder *builder)
     return builder->plan->options.architecture == ARCHITECTURE_ARM64;
 }
 
-/* One socket across several NUMA nodes is a machine that Linux does not believe in. */
+/* Linux does not expect one socket to span NUMA nodes. So if the plan has one socket and the nodes
+ * are of equal size, each node gets a socket. */
 static int64_t count_sockets(const struct builder *builder)
 {
     const struct locality *locality = &builder->machine->locality;
@@ -43,21 +46,6 @@ static void add_cpus(struct builder *builder)
         plan_vcpus(plan) / sockets);
 }
 
-/* `host_node` may be -1. virtiofsd works on the guest's memory, so that must be shared. */
-static void add_memory_backend(struct builder *builder, int index, int64_t mib, int host_node)
-{
-    const struct plan *plan = builder->plan;
-    struct arena *arena = &builder->arena;
-    bool is_file = plan->hugepage_mib || plan->file_system_count > 0;
-    const char *pages =
-        arena_printf(arena, ",hugetlb=on,hugetlbsize=%" PRId64 "M,prealloc=on", plan->hugepage_mib);
-    const char *place = arena_printf(arena, ",host-nodes=%d,policy=preferred", host_node);
-
-    ADD(builder, "-object", "memory-backend-%s,id=ram%d,size=%" PRId64 "M%s%s",
-        is_file ? "memfd,share=on" : "ram", index, mib, plan->hugepage_mib ? pages : "",
-        host_node >= 0 ? place : "");
-}
-
 static void add_memory(struct builder *builder)
 {
     const struct locality *locality = &builder->machine->locality;
@@ -67,12 +55,13 @@ static void add_memory(struct builder *builder)
     for (int i = 0; i < locality->node_count; i++) {
         const struct guest_node *node = &locality->nodes[i];
 
-        add_memory_backend(builder, i, node->memory_mib, node->host_node);
+        builder_add_props(builder, "-object",
+                          memory_backend_props(plan, i, node->memory_mib, node->host_node));
         ADD(builder, "-numa", "node,nodeid=%d,cpus=%d-%d,memdev=ram%d", i, node->first_vcpu,
             node->first_vcpu + node->vcpu_count - 1, i);
     }
-    if (locality->node_count == 0 && (plan->hugepage_mib || plan->file_system_count > 0)) {
-        add_memory_backend(builder, 0, plan->memory_mib, -1);
+    if (locality->node_count == 0 && memory_is_file(plan)) {
+        builder_add_props(builder, "-object", memory_backend_props(plan, 0, plan->memory_mib, -1));
         ADD(builder, "-machine", "memory-backend=ram0");
     }
 }
@@ -109,17 +98,12 @@ static void add_platform(struct builder *builder)
     add_cpus(builder);
     add_memory(builder);
     add_firmware(builder);
-
-    /* Some boot loaders reset in a loop without a screen. */
-    if (!is_arm(builder))
-        ADD(builder, "-device", "VGA,addr=0x1");
     if (plan->options.os == OS_WINDOWS)
         ADD(builder, "-rtc", "base=localtime%s", is_arm(builder) ? "" : ",driftfix=slew");
-    ADD(builder, "-device", "pvpanic-pci,addr=0x%x", PANIC_SLOT);
-    ADD(builder, "-device", "virtio-rng-pci,addr=0x%x", RANDOM_SLOT);
 }
 
-/* Only sockets in the pod's own folder: nothing here may be reached over its network. */
+/* QMP and VNC listen only on Unix sockets, so that neither can be reached over the pod's network.
+ * The supervisor has the first QMP monitor to itself, and `--attach` uses the second. */
 static void add_control(struct builder *builder)
 {
     ADD(builder, "-sandbox",
@@ -154,8 +138,6 @@ void qemu_args_build(const struct machine *machine, struct string_list *args)
     add_platform(&builder);
     add_control(&builder);
     add_kernel(&builder);
-    qemu_add_network(&builder);
-    qemu_add_storage(&builder);
-    qemu_add_devices(&builder);
+    device_args_add(&builder);
     arena_cleanup(&builder.arena);
 }

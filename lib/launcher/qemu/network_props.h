@@ -1,0 +1,11 @@
+/* Network cards. `index` is the interface's place in the plan. See props.h. */
+#pragma once
+
+#include "launcher/common/machine.h"
+#include "launcher/qemu/props.h"
+
+/* The netdev behind the card: a tap device, or QEMU's own network stack. */
+json_object *nic_backend_props(const struct machine *machine, size_t index);
+
+/* The card, behind the root port with the id `port`. */
+json_object *nic_device_props(const struct machine *machine, size_t index, const char *port);

@@ -1,0 +1,45 @@
+#include "launcher/qemu/pci_props.h"
+
+/* The root bus keeps the bus numbers below FIRST_NUMA_BUS. The NUMA nodes share the rest evenly. */
+enum {
+    PORTS_PER_SLOT = 8,
+    FIRST_NUMA_BUS = 96,
+    BUS_COUNT = 256,
+    FIRST_NUMA_CHASSIS = 200,
+};
+
+json_object *onboard_device_props(const char *driver, enum pci_slot slot)
+{
+    return JOBJ({"driver", jstr(driver)}, {"addr", jprintf("0x%x", slot)});
+}
+
+/* Hotplug is off. With it, the firmware reserves I/O space for each port, and there is only enough
+ * for about ten. */
+json_object *root_port_props(enum pci_slot first_slot, size_t index)
+{
+    int number = (int)first_slot * PORTS_PER_SLOT + (int)index;
+    int function = number % PORTS_PER_SLOT;
+
+    return JOBJ({"driver", jstr("pcie-root-port")}, {"id", jprintf("port%d", number)},
+                {"bus", jstr("pcie.0")}, {"chassis", jint(number)},
+                {"addr", jprintf("0x%x.%d", number / PORTS_PER_SLOT, function)},
+                {"hotplug", jbool(false)}, {"multifunction", jtrue_if(function == 0)});
+}
+
+json_object *numa_bus_props(int node, int node_count)
+{
+    int buses_per_node = (BUS_COUNT - FIRST_NUMA_BUS) / node_count;
+
+    return JOBJ({"driver", jstr("pxb-pcie")}, {"id", jprintf("numa%d", node)},
+                {"bus", jstr("pcie.0")}, {"addr", jprintf("0x%x", FIRST_NUMA_SLOT + node)},
+                {"bus_nr", jint(FIRST_NUMA_BUS + buses_per_node * node)},
+                {"numa_node", jint(node)});
+}
+
+json_object *numa_port_props(int node, size_t index)
+{
+    return JOBJ({"driver", jstr("pcie-root-port")}, {"id", jprintf("numa%d-port%zu", node, index)},
+                {"bus", jprintf("numa%d", node)},
+                {"chassis", jint(FIRST_NUMA_CHASSIS + (int)index)},
+                {"addr", jprintf("0x%zx", index)}, {"hotplug", jbool(false)});
+}

@@ -1,0 +1,20 @@
+/* Disks and shared file systems. `index` is the place in the plan's list. See props.h. */
+#pragma once
+
+#include "launcher/common/machine.h"
+#include "launcher/qemu/props.h"
+
+/* The id of the character device that connects a file system to its virtiofsd. */
+#define FILE_SYSTEM_CHARDEV_FORMAT "fs%zu"
+
+/* An array of the disk's block nodes, in the order in which QEMU must get them. A disk from a
+ * container image reads it from the descriptor set QEMU_FIRST_DISK_FD + `index`. */
+json_object *disk_backend_props(const struct machine *machine, size_t index);
+
+/* The disk as the guest sees it. A virtio disk sits behind the root port with the id `port`, and
+ * a SATA disk on the SATA controller. */
+json_object *disk_device_props(const struct plan *plan, size_t index, const char *port);
+
+json_object *sata_controller_props(void);
+
+json_object *file_system_device_props(const struct plan *plan, size_t index, const char *port);

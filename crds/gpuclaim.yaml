@@ -41,8 +41,8 @@ spec:
           metadata: {type: object}
           spec:
             description: >-
-              What to hold, and where. A change of place applies while the claim waits; it does not
-              move a hold.
+              What to hold, and where. A change to nodeSelector, affinity or tolerations applies
+              while the claim waits for GPUs. It does not move GPUs that are already held.
             type: object
             required: [className]
             properties:
@@ -85,7 +85,7 @@ spec:
                     operator: {type: string, enum: [Equal, Exists], description: Equal if left out.}
                     value: {type: string, description: The taint's value.}
                     effect: {type: string, description: The taint's effect; empty for all.}
-                    tolerationSeconds: {type: integer, description: How long NoExecute is borne.}
+                    tolerationSeconds: {type: integer, description: A time limit for NoExecute.}
               affinity:
                 description: Which nodes may hold the GPUs.
                 type: object
@@ -149,17 +149,17 @@ spec:
                   its hold has ended, and it waits for another. Released: it was idle for too long.
                 type: string
                 enum: [Pending, Bound, Attached, Lost, Released]
-              nodeName: {type: string, description: Where the GPUs are.}
+              nodeName: {type: string, description: The node on which the GPUs are held.}
               boundAt: {type: string, format: date-time, description: When the latest hold began.}
-              idleSince: {type: string, format: date-time, description: Since when no VM uses it.}
+              idleSince: {type: string, format: date-time, description: When the GPUs became idle.}
               releaseAt: {type: string, format: date-time, description: When it is released if idle.}
               shortSince:
-                description: Since when its node has too few GPUs, or is gone.
+                description: When the claim's node was found to be gone, or to have too few GPUs.
                 type: string
                 format: date-time
               homeNode: {type: string, description: The node that it waits for under onCordon Stay.}
-              queuedAt: {type: string, format: date-time, description: When it joined the line.}
-              ticket: {type: string, description: Orders the claims that joined in one second.}
+              queuedAt: {type: string, format: date-time, description: When it joined the queue.}
+              ticket: {type: string, description: Orders the claims queued in one second.}
               attachedTo:
                 description: The VM that uses the GPUs.
                 type: object

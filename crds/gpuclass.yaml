@@ -30,7 +30,7 @@ spec:
     - {name: Display-name, type: string, priority: 1, jsonPath: .spec.displayName}
     schema:
       openAPIV3Schema:
-        description: One kind of GPU that VMs and claims can order by name.
+        description: One kind of GPU that VMs and claims can request by name.
         type: object
         required: [spec]
         x-kubernetes-validations:
@@ -48,7 +48,7 @@ spec:
               resourceName:
                 description: >-
                   The device plugin's resource, such as nvidia.com/GH100_H100. It cannot be changed.
-                  Of two classes that name one resource, only the older takes orders.
+                  Of two classes that name one resource, only the older can be used.
                 type: string
                 pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$'
                 maxLength: 317
@@ -81,7 +81,7 @@ spec:
                 default: Pack
               onCordon:
                 description: >-
-                  What a claim does when its node is drained: Move to another, or Stay in line for
+                  What a claim does when its node is drained: Move to another, or Stay and wait for
                   that one.
                 type: string
                 enum: [Move, Stay]
@@ -123,21 +123,21 @@ spec:
                     operator: {type: string, enum: [Equal, Exists], description: Equal if left out.}
                     value: {type: string, description: The taint's value.}
                     effect: {type: string, description: The taint's effect; empty for all.}
-                    tolerationSeconds: {type: integer, description: How long NoExecute is borne.}
+                    tolerationSeconds: {type: integer, description: A time limit for NoExecute.}
           status:
             description: Counts of GPUs over all nodes.
             type: object
             properties:
               capacity: {type: integer, description: What the nodes offer.}
-              held: {type: integer, description: Claimed and idle.}
+              held: {type: integer, description: Held by claims and not in use.}
               inUse: {type: integer, description: Given to pods.}
               free: {type: integer, description: Neither held nor in use.}
               maxFreePerNode: {type: integer, description: The most that are free on one node.}
-              waiting: {type: integer, description: Ordered by claims and pods that have no node.}
+              waiting: {type: integer, description: Requested by claims and pods that have no node.}
               conditions:
                 description: >-
-                  Ready says whether the class can serve orders. Enforced says whether ordinary pods
-                  are kept from its held GPUs.
+                  Ready says whether the class can serve requests. Enforced says whether ordinary
+                  pods are kept from its held GPUs.
                 type: array
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys: [type]

@@ -180,7 +180,7 @@ spec:
                         type: object
                         properties:
                           pageSize:
-                            description: It must divide size; 1Gi if left out.
+                            description: The page size must divide memory.size; 1Gi if left out.
                             type: string
                             enum: [2Mi, 1Gi]
                   kernel:
@@ -204,7 +204,7 @@ spec:
                         type: string
                         maxLength: 2047
                   disks:
-                    description: Each shows the volume of its name.
+                    description: Disks. Each shows the entry of spec.volumes with its name.
                     maxItems: 16
                     <<: &namedList
                       type: array
@@ -264,7 +264,7 @@ spec:
                           description: The volume's name, and the tag by which it is mounted.
                           maxLength: 36
                   interfaces:
-                    description: Network cards. Each joins the network of its name.
+                    description: Network cards. Each joins the entry of spec.networks with its name.
                     maxItems: 8
                     <<: *namedList
                     items:
@@ -333,7 +333,7 @@ spec:
                           description: Passes through the virtual function of a multus network.
                           type: object
                         vdpa: &unsupported
-                          description: Virtink's. It is refused.
+                          description: A Virtink field that Davit does not support, and refuses.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         vhostUser: *unsupported
@@ -456,7 +456,7 @@ spec:
                           <<: *objectName
                           description: The claim, in the VM's namespace.
                         hotpluggable: &hotpluggable
-                          description: Virtink's. It is refused if true.
+                          description: A Virtink field. Davit has no hotplug, and refuses true.
                           type: boolean
                           x-kubernetes-validations:
                           - {message: volume hotplug is not supported, rule: '!self'}
@@ -700,7 +700,7 @@ spec:
                     operator: {type: string, enum: [Equal, Exists], description: Equal if left out.}
                     value: {type: string, description: The taint's value.}
                     effect: {type: string, description: The taint's effect; empty for all.}
-                    tolerationSeconds: {type: integer, description: How long NoExecute is borne.}
+                    tolerationSeconds: {type: integer, description: A time limit for NoExecute.}
               affinity:
                 description: >-
                   As in a pod. The architecture, and the node of any claim, are added to every
@@ -804,7 +804,7 @@ spec:
                     <<: *podRules
                     description: Pods to keep away from.
           status:
-            description: Written by the controller, but for powerAction.
+            description: Written by the controller, except for powerAction, which users set.
             type: object
             properties:
               observedGeneration: {type: integer, description: The generation last acted on.}
@@ -833,7 +833,7 @@ spec:
                 type: string
                 enum: [Halted, Outdated, Shutdown, Reboot]
               paused: {type: boolean, description: Whether the guest is to be paused.}
-              resetCount: {type: integer, description: Resets asked of the current run.}
+              resetCount: {type: integer, description: Resets requested in the current run.}
               powerCutAt:
                 <<: *time
                 description: When the current run's power was to be cut.
@@ -842,10 +842,10 @@ spec:
                 type: boolean
               firstBootAt:
                 <<: *time
-                description: When a guest first started. Until then, Once has not been spent.
+                description: When a guest first started. The run policy Once retries until then.
               restartCount: {type: integer, description: Runs begun after the first.}
               failureCount:
-                description: Runs that ended unasked since one last lasted ten minutes.
+                description: Runs that ended unexpectedly. A run of ten minutes resets the count.
                 type: integer
               nextRetryAt:
                 <<: *time

@@ -1,4 +1,4 @@
-/* GPUClaim: a number of GPUs on one node, kept for their owner. */
+/* A GPUClaim reserves a number of GPUs of one class on one node, for the VMs of its namespace. */
 #pragma once
 
 #include "api/reason.h"
@@ -36,7 +36,8 @@ struct gpu_claim_status {
     int64_t short_since;
     const char *home_node;
 
-    /* Its place in the line, while it holds nothing. The ticket orders those of one second. */
+    /* The claim's place in the queue while it holds nothing. The ticket orders the claims that
+     * joined the queue in the same second. */
     int64_t queued_at;
     const char *ticket;
 
@@ -47,7 +48,7 @@ extern const struct field gpu_claim_status_fields[];
 
 struct gpu_claim {
     struct kube_object meta;
-    struct fault fault; /* Why it cannot be served. */
+    struct fault fault; /* Set if the spec is invalid. */
 
     const char *class_name;
     int64_t count;
@@ -63,17 +64,18 @@ extern const struct field gpu_claim_spec_fields[];
 /* Fills a record from kube_object_new(). A malformed claim gets a `fault`. */
 void gpu_claim_decode(json_object *json, struct gpu_claim *claim);
 
-/* Whether its status says that it holds GPUs on `status.node` now. */
+/* Whether the claim's status says that it holds GPUs on `status.node` now. */
 bool gpu_claim_holds(const struct gpu_claim *claim);
 
-/* Whether it holds none and is meant to. */
+/* Whether the claim is waiting for GPUs: it holds none, and is neither released nor being
+ * deleted. */
 bool gpu_claim_seeks(const struct gpu_claim *claim);
 
-/* The one node on which it holds GPUs or waits for them; NULL if any will do. */
+/* The node on which the claim holds GPUs, or for which it waits. NULL if any node will do. */
 const char *gpu_claim_place(const struct gpu_claim *claim);
 
-/* Its Bound condition; an empty one before it has any. */
+/* The claim's condition Bound, or an empty condition if the claim has none yet. */
 const struct condition *gpu_claim_condition(const struct gpu_claim *claim);
 
-/* The reason of that condition. */
+/* The reason of the condition Bound. */
 enum reason gpu_claim_reason(const struct gpu_claim *claim);

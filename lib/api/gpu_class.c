@@ -67,7 +67,7 @@ void gpu_class_decode(json_object *json, struct gpu_class *class)
         class->fault = find_fault(class);
     }
 
-    /* An unreadable status is simply written anew. */
+    /* An error is ignored, since the controller writes an unreadable status again. */
     fields_decode(jget(json, "status"), gpu_class_status_fields, &class->status, arena, &err);
 }
 
@@ -80,7 +80,8 @@ const struct gpu_class *gpu_catalog_find(const struct gpu_catalog *catalog, cons
     return NULL;
 }
 
-/* Times are whole seconds. Of two in one second, the class that is serving already stays. */
+/* Whether `a` rather than `b` manages a resource that both name. The older class wins. Creation
+ * times are whole seconds, so on a tie the class that is already in service wins. */
 static bool outranks(const struct gpu_class *a, const struct gpu_class *b)
 {
     bool a_serves = kube_object_has_finalizer(&a->meta, FINALIZER_CLASS);

@@ -1,4 +1,4 @@
-/* GPUClass: one kind of GPU in the admin's catalogue. */
+/* A GPUClass gives one model of GPU a name, and sets the rules for using it. */
 #pragma once
 
 #include "api/obstacle.h"
@@ -32,7 +32,7 @@ enum class_on_cordon {
 
 struct gpu_class {
     struct kube_object meta;
-    struct fault fault; /* Why it cannot be used. */
+    struct fault fault; /* Set if the spec is invalid. */
     const char *slot_resource;
 
     const char *resource;
@@ -61,9 +61,11 @@ struct gpu_catalog {
 
 const struct gpu_class *gpu_catalog_find(const struct gpu_catalog *catalog, const char *name);
 
-/* The class that manages `resource`: the oldest sound one that names it. NULL if none does. */
+/* The class that manages `resource`, which is the oldest valid class that names it. NULL if no
+ * class does. */
 const struct gpu_class *gpu_catalog_owner(const struct gpu_catalog *catalog, const char *resource);
 
-/* What keeps the class `name` from serving an order for `count` GPUs. Text is in `arena`. */
+/* The obstacle, if any, to a request for `count` GPUs of the class `name`. The arena owns its
+ * text. */
 struct obstacle gpu_catalog_check_order(const struct gpu_catalog *catalog, const char *name,
                                         int64_t count, struct arena *arena);

@@ -1,4 +1,5 @@
-/* The names that the davit.dev API fixes. */
+/* The names of Davit's API group, labels, annotations, scheduling gates and finalizers. Objects in
+ * clusters store them, so they must not change. */
 #pragma once
 
 #include "plan/resources.h"
@@ -6,11 +7,11 @@
 #define API_GROUP "davit.dev"
 #define API_VERSION API_GROUP "/v1alpha1"
 
-/* VMs can be served under this group instead. */
+/* The controller can serve VMs under Virtink's API group instead of its own. */
 #define VIRTINK_GROUP "virt.virtink.smartx.com"
 #define LABEL_VIRTINK_VM "virtink.io/vm.name"
 
-/* Labels and annotations under this prefix are the controller's. */
+/* Only the controller may set labels and annotations with this prefix on a VM's pod. */
 #define RESERVED_PREFIX "davit.dev/"
 #define LABEL_VM "davit.dev/vm"
 #define LABEL_GROUP "davit.dev/anti-affinity-group"

@@ -1,4 +1,5 @@
-/* Why something cannot go on, in the user's terms. */
+/* An obstacle says why a VM cannot start or a claim cannot get its GPUs. Users see its reason and
+ * message in the object's condition. */
 #pragma once
 
 #include "api/reason.h"

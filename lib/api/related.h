@@ -1,4 +1,5 @@
-/* What Davit needs to know of other people's objects that a VM can name. */
+/* Related objects are the storage and network objects that a VM can name, such as its PVCs. Their
+ * records keep only what Davit needs. */
 #pragma once
 
 #include "kube/object.h"
@@ -11,7 +12,7 @@ enum related_kind {
     RELATED_KIND_COUNT
 };
 
-/* One record serves all four kinds. What a kind lacks is zero. */
+/* All kinds use this record. The members of the other kinds are zero. */
 struct related {
     struct kube_object meta;
 
@@ -20,12 +21,13 @@ struct related {
     int64_t capacity;
     const char *volume_name;
 
-    const char *node_terms; /* PersistentVolume: JSON. */
+    const char *node_terms; /* PersistentVolume: its required node affinity, as JSON. */
     const char *phase;      /* DataVolume */
     const char *resource;   /* NetworkAttachmentDefinition */
 };
 
 extern const struct kube_resource related_resources[RELATED_KIND_COUNT];
 
-/* Fills a record from kube_object_new(). False if it says nothing of use. */
+/* Fills a record from kube_object_new(). Returns false if the object is not worth caching, as a
+ * PersistentVolume without node affinity is not. */
 bool related_decode(enum related_kind kind, json_object *json, struct related *related);

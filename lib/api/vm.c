@@ -189,7 +189,7 @@ const struct vm_network *vm_find_network(const struct vm *vm, const char *name)
     return NULL;
 }
 
-const char *vm_claim_name_of(const struct vm *vm, const char *name)
+const char *vm_pvc_name_of(const struct vm *vm, const char *name)
 {
     const struct vm_volume *volume = vm_find_volume(vm, name);
     const struct vm_persistent *persistent = volume ? vm_volume_persistent(volume) : NULL;

@@ -1,4 +1,4 @@
-/* VirtualMachine: what its author wrote, with the defaults filled in. */
+/* The spec of a VirtualMachine, decoded and with the defaults filled in. */
 #pragma once
 
 #include "api/vm_interface.h"
@@ -61,7 +61,8 @@ enum disk_type {
     DISK_CDROM
 };
 
-/* Each kind of list entry begins with its name, so that one check serves all lists. */
+/* Every list entry has its name as its first member, so that vm_lists.c can check all lists
+ * alike. */
 
 struct vm_disk {
     const char *name;
@@ -130,20 +131,22 @@ struct vm {
 };
 extern const struct field vm_spec_fields[];
 
-/* Checks types only; vm_validate() does the rest. `vm` borrows `meta`, and from `arena`. */
+/* Checks only types; vm_validate() checks the rest. `vm` borrows `meta`, and borrows from
+ * `arena`. */
 int vm_decode(json_object *json, const struct kube_object *meta, struct vm *vm, struct arena *arena,
               struct error *err);
 
-/* Identifies a spec less its runPolicy. Running pods store it, so it must never change for a spec
- * that exists: a field added to the CRD must not have a schema default. The arena owns it. */
+/* A hash of the spec without its runPolicy. A pod stores the hash, and a VM whose hash differs from
+ * its pod's reports RestartRequired. So the hash of an existing spec must never change, and a field
+ * added to the CRD must not have a schema default. The arena owns the result. */
 const char *vm_spec_hash(json_object *spec, struct arena *arena);
 
-/* These borrow from their argument; NULL if there is none. */
+/* The entry with that name, borrowed from `vm`; NULL if there is none. */
 const struct vm_volume *vm_find_volume(const struct vm *vm, const char *name);
 const struct vm_network *vm_find_network(const struct vm *vm, const char *name);
 
 /* The PersistentVolumeClaim behind the disk or file system `name`; NULL if its volume has none. */
-const char *vm_claim_name_of(const struct vm *vm, const char *name);
+const char *vm_pvc_name_of(const struct vm *vm, const char *name);
 
 /* What Multus attaches for `interface`; NULL if the interface joins no Multus network. */
 const struct vm_multus *vm_interface_multus(const struct vm *vm,
@@ -156,8 +159,9 @@ const char *vm_spec_related_keys(json_object *spec, const char *namespace, struc
 
 enum disk_bus vm_disk_bus(const struct vm_disk *disk);
 
-/* 0 without hugepages. */
+/* The size of one huge page, or 0 if the VM uses none. */
 int64_t vm_hugepage_mib(const struct vm *vm);
 
-/* The variable that NVIDIA's plugin uses for `resource`, in `arena`. NULL for another vendor's. */
+/* The environment variable in which NVIDIA's device plugin lists the addresses of `resource`. NULL
+ * for another vendor's resource. The arena owns the result. */
 const char *vm_default_gpu_variable(const char *resource, struct arena *arena);

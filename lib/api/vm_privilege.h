@@ -1,5 +1,5 @@
-/* Refuses whatever would give a VM's author more than a VM: the controller creates the pod with its
- * own rights, not the author's. Pure. */
+/* Refuses whatever would let a VM's author gain privileges through the VM's pod. These checks are
+ * needed because the controller creates the pod with its own rights, not the author's. Pure. */
 #pragma once
 
 #include "api/vm.h"

@@ -144,7 +144,7 @@ static void validate_memory(const struct vm *vm, struct faults *faults)
     const struct optional request = vm->requests.memory;
     const struct optional limit = vm->limits.memory;
 
-    /* Hugepages are not counted as memory. */
+    /* Kubernetes counts hugepages as a resource of their own, not as memory. */
     const int64_t size = vm->hugepages ? 0 : vm->memory_size.value;
 
     check_memory_amount(vm->memory_size, "spec.instance.memory.size", faults);
@@ -167,7 +167,7 @@ void vm_validate_size(const struct vm *vm, struct faults *faults)
     validate_cpu(vm, faults);
     validate_memory(vm, faults);
 
-    /* These two compute with the numbers above. */
+    /* The checks below compute with the CPU and memory values, which must be in range first. */
     if (faults->paths.len > known_faults)
         return;
     if (vm->cpu.dedicated)

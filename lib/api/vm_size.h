@@ -1,4 +1,5 @@
-/* How large a guest is, from whichever fields its author used. Pure. */
+/* Works out a guest's vCPUs and RAM, which come from spec.instance or else from spec.resources.
+ * Pure. */
 #pragma once
 
 #include "api/vm.h"
@@ -15,5 +16,5 @@ int64_t vm_ram_mib(const struct vm *vm);
 
 void vm_validate_size(const struct vm *vm, struct faults *faults);
 
-/* For a VM with hugepages. */
+/* The resource to request, such as "hugepages-1Gi". The VM must use hugepages. */
 const char *vm_hugepages_resource(const struct vm *vm);

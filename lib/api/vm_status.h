@@ -1,4 +1,5 @@
-/* A VirtualMachine's status. It is all that the controller remembers between passes. */
+/* The status of a VirtualMachine. The controller keeps no other state about a VM between
+ * reconciles. */
 #pragma once
 
 #include "api/reason.h"
@@ -31,7 +32,8 @@ enum power_action {
     POWER_RESUME,
 };
 
-/* Recorded before the controller deletes a pod, to tell that from an eviction. */
+/* The controller records why it deletes a pod before it does so. It can then tell its own deletion
+ * from an eviction. */
 enum stop_reason {
     STOP_NONE,
     STOP_HALTED,
@@ -49,7 +51,8 @@ struct vm_last_run {
     bool booted;
     int64_t finished_at;
     const char *node;
-    int64_t device_failures; /* In a row on that node, this run included. */
+    /* Runs in a row that a device on that node kept from starting, this one included. */
+    int64_t device_failures;
 };
 
 struct vm_status {
@@ -68,7 +71,7 @@ struct vm_status {
     int64_t reset_count;
     int64_t power_cut_at;
 
-    bool kept_off; /* By a power action, against the run policies that would start it. */
+    bool kept_off; /* A power action stopped the VM, so its run policy must not start it. */
     const struct vm_last_run *last_run;
     int64_t first_boot_at;
     int64_t restart_count;

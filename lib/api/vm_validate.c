@@ -100,16 +100,17 @@ static bool is_unit_count(struct quantity quantity)
            milli >= 0 && milli / 1000 <= MAX_RESOURCE_UNITS;
 }
 
-/* Devices are added to these amounts, so they must be counts, and the same on both sides. */
+/* Davit adds the VM's devices to these quantities, so each must be a whole number, and its request
+ * must equal its limit. */
 static void validate_extended_resources(json_object *resources, const char *side,
                                         struct faults *faults)
 {
-    json_object *amounts = jget(resources, side);
+    json_object *quantities = jget(resources, side);
 
-    if (!json_object_is_type(amounts, json_type_object))
+    if (!json_object_is_type(quantities, json_type_object))
         return;
 
-    json_object_object_foreach(amounts, name, amount) {
+    json_object_object_foreach(quantities, name, amount) {
         CLEANUP(heap) char *path = xasprintf("spec.resources.%s[%s]", side, name);
         json_object *limit_json = jmember(jget(resources, "limits"), name);
         struct quantity quantity;

@@ -1,5 +1,7 @@
-/* Every rule that a VirtualMachine must meet before it becomes a pod. Pure.
- * The CRD repeats those that a schema can state, so that most faults never get this far. */
+/* Checks every rule that a VirtualMachine must meet before it gets a pod. Pure.
+ *
+ * The CRD repeats the rules that a schema can state, so the API server refuses most faults
+ * first. */
 #pragma once
 
 #include "api/gpu_class.h"

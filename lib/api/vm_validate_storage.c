@@ -121,7 +121,7 @@ static void check_volume(const struct vm *vm, size_t index, struct faults *fault
         check_seed_file(volume->cloud_init->user_data, "userData", index, faults);
         check_seed_file(volume->cloud_init->network_data, "networkData", index, faults);
         break;
-    case VOLUME_CLAIM:
+    case VOLUME_PVC:
         check_persistent(vm, index, ".persistentVolumeClaim.claimName",
                          ".persistentVolumeClaim.hotpluggable", faults);
         break;

@@ -61,7 +61,7 @@ const struct field vm_volume_fields[] = {
     {KIND("containerDisk", VOLUME_CONTAINER_DISK, container_disk, image_fields)},
     {KIND("containerRootfs", VOLUME_CONTAINER_ROOTFS, rootfs, rootfs_fields)},
     {KIND("cloudInit", VOLUME_CLOUD_INIT, cloud_init, plan_cloud_init_fields)},
-    {KIND("persistentVolumeClaim", VOLUME_CLAIM, persistent, volume_claim_fields)},
+    {KIND("persistentVolumeClaim", VOLUME_PVC, persistent, volume_claim_fields)},
     {KIND("dataVolume", VOLUME_DATA_VOLUME, persistent, data_volume_fields)},
     {KIND("emptyDisk", VOLUME_EMPTY_DISK, empty_disk, empty_disk_fields)},
     {KIND("configMap", VOLUME_CONFIG_MAP, folder, config_map_fields)},
@@ -78,7 +78,7 @@ struct volume_traits {
 static struct volume_traits traits_of(enum volume_kind kind)
 {
     switch (kind) {
-    case VOLUME_CLAIM:
+    case VOLUME_PVC:
     case VOLUME_DATA_VOLUME:
         return (struct volume_traits){
             .is_persistent = true, .may_boot = true, .may_be_file_system = true};

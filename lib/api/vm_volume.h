@@ -10,7 +10,7 @@ enum volume_kind {
     VOLUME_CONTAINER_DISK,
     VOLUME_CONTAINER_ROOTFS,
     VOLUME_CLOUD_INIT,
-    VOLUME_CLAIM,
+    VOLUME_PVC,
     VOLUME_DATA_VOLUME,
     VOLUME_EMPTY_DISK,
     VOLUME_CONFIG_MAP,
@@ -59,7 +59,7 @@ struct vm_volume {
         const struct vm_image *container_disk;
         const struct vm_rootfs *rootfs;
         const struct plan_cloud_init *cloud_init;
-        const struct vm_persistent *persistent; /* VOLUME_CLAIM and VOLUME_DATA_VOLUME */
+        const struct vm_persistent *persistent; /* VOLUME_PVC and VOLUME_DATA_VOLUME */
         const struct vm_empty_disk *empty_disk;
         const struct vm_folder *folder; /* VOLUME_CONFIG_MAP and VOLUME_SECRET */
     };

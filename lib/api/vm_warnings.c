@@ -7,7 +7,8 @@
 
 #define WARN(...) string_list_adopt(warnings, xasprintf(__VA_ARGS__))
 
-/* cloud-init skips user data that starts with none of these, and says so only inside the guest. */
+/* cloud-init skips user data that starts with none of these headers, and reports that only inside
+ * the guest. */
 static bool has_known_header(const char *user_data)
 {
     static const char *const headers[] = {

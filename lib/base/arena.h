@@ -1,5 +1,5 @@
-/* Small allocations that are released together. A zeroed arena is empty and ready.
- * ASan reports an overrun of any one allocation, and any use after arena_cleanup(). */
+/* An arena owns many small allocations and releases them together. A zeroed arena is empty and
+ * ready. ASan reports an overrun of any one allocation, and any use after arena_cleanup(). */
 #pragma once
 
 #include "base/memory.h"
@@ -16,5 +16,6 @@ char *arena_printf(struct arena *arena, const char *format, ...) PRINTF(2);
 
 #define ARENA_NEW(arena, type) ((type *)arena_alloc(arena, 1, sizeof(type)))
 
-/* Releases every allocation and leaves the arena empty. `arena` may lie in one of them. */
+/* Releases every allocation and leaves the arena empty. The struct `arena` may itself be stored in
+ * one of those allocations. */
 void arena_cleanup(struct arena *arena);

@@ -1,4 +1,4 @@
-/* A growing run of bytes, kept NUL-terminated. A zeroed buffer is empty and ready. */
+/* A growing array of bytes, kept NUL-terminated. A zeroed buffer is empty and ready. */
 #pragma once
 
 #include "base/memory.h"
@@ -18,10 +18,10 @@ void buffer_separate(struct buffer *buffer, const char *separator);
 /* Removes the first `len` bytes. */
 void buffer_consume(struct buffer *buffer, size_t len);
 
-/* Borrowed until the next change; never NULL. */
+/* The contents, borrowed until the buffer next changes. Never NULL. */
 const char *buffer_text(const struct buffer *buffer);
 
-/* Empties the buffer. The caller owns the result, which is never NULL. */
+/* Hands the contents to the caller, who frees them, and empties the buffer. Never NULL. */
 char *buffer_take(struct buffer *buffer);
 
 void buffer_cleanup(struct buffer *buffer);

@@ -7,13 +7,13 @@
 #define SECOND_MS INT64_C(1000)
 #define MINUTE_MS (60 * SECOND_MS)
 
-/* Never steps, and keeps counting while the machine is suspended. */
+/* A clock for deadlines. It never jumps, and it keeps counting while the machine is suspended. */
 int64_t clock_monotonic_ms(void);
 
-/* Seconds on that clock, finely, for measuring. */
+/* The monotonic clock in fractional seconds, for measuring how long something takes. */
 double clock_stopwatch(void);
 
-/* Since the Unix epoch. */
+/* The time since the Unix epoch. */
 int64_t clock_wall_us(void);
 int64_t clock_wall_seconds(void);
 
@@ -27,5 +27,5 @@ struct timestamp timestamp_from_us(int64_t us);           /* 2026-01-02T03:04:05
 /* Reads RFC 3339, dropping any fraction of a second. */
 bool timestamp_parse(const char *text, int64_t *ret_seconds);
 
-/* Reads Go's form, such as "15s", "1.5s" or "1h30m". */
+/* Reads a duration as Go writes it, such as "15s", "1.5s" or "1h30m". */
 bool duration_parse(const char *text, int64_t *ret_ms);

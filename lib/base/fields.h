@@ -1,7 +1,9 @@
-/* Moves structs to and from JSON by table. A new field is a new row.
+/* Converts between structs and JSON. A table with one row for each field describes the struct, so a
+ * new field is a new row.
  *
- * Decoding checks types, since json-c would turn "2" into 2, and ignores unknown keys so that newer
- * objects still decode. Encoding leaves out what is zero. */
+ * Decoding checks types, since json-c would turn "2" into 2. It ignores unknown keys, so that
+ * objects from a newer release still decode. Encoding leaves out zero values, unless the row is
+ * required. */
 #pragma once
 
 #include <stddef.h>
@@ -91,8 +93,8 @@ struct field {
 /* An object in JSON whose members go straight into the enclosing struct. */
 #define GROUP_FIELD(name, table) .key = (name), .type = FIELD_STRUCT, .fields = (table)
 
-/* The opposite: a struct whose members go straight into the enclosing JSON object, like an embedded
- * struct in Go. Two formats can share a struct and its table in this way. */
+/* A struct whose members go straight into the enclosing JSON object, like an embedded struct in Go.
+ * Two formats can share a struct and its table in this way. */
 #define EMBEDDED_FIELDS(owner, member, table)             \
     .key = "", .type = FIELD_EMBEDDED, .fields = (table), \
     .offset = CHECKED_OFFSET(owner, member, IS_STRUCT)
@@ -106,12 +108,13 @@ struct field {
 /* The table of an object such as `bridge: {}`, which says all by being present. */
 extern const struct field no_fields[];
 
-/* `target` arrives holding its defaults. All that it points to afterwards belongs to `arena`. */
+/* Decodes `object` into `target`. An absent key leaves its member alone, so set any defaults first.
+ * All that `target` points to afterwards belongs to `arena`. */
 int fields_decode(json_object *object, const struct field *fields, void *target,
                   struct arena *arena, struct error *err);
 
-/* For what people write: fails on a key, at any depth, that neither table has. `more` may be NULL.
- */
+/* Fails on a key, at any depth, that neither table has. Use this for files that people write, where
+ * an unknown key is a typing mistake. `more` may be NULL. */
 int fields_refuse_unknown(json_object *object, const struct field *fields, const struct field *more,
                           struct error *err);
 

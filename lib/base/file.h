@@ -1,4 +1,4 @@
-/* Whole small files. These block, so a daemon uses them only on local files. */
+/* Reads and writes whole files. These calls block, so a daemon uses them only on local files. */
 #pragma once
 
 #include "base/error.h"
@@ -7,7 +7,7 @@
  * `ret_len` may be NULL. */
 int file_read(const char *path, size_t limit, char **ret, size_t *ret_len, struct error *err);
 
-/* The same for what is left of a borrowed descriptor. `name` is for errors. */
+/* Like file_read(), for the rest of a borrowed descriptor. `name` appears in errors. */
 int fd_read_all(int fd, const char *name, size_t limit, char **ret, size_t *ret_len,
                 struct error *err);
 
@@ -20,7 +20,7 @@ int file_replace(const char *path, const char *text, struct error *err);
 /* Copies what is left to read of the borrowed descriptor `source` to a new file. */
 int file_copy_from(int source, const char *path, struct error *err);
 
-/* 0, or -1 with errno set. */
+/* Writes all `len` bytes. Returns 0, or -1 with errno set. */
 int fd_write_all(int fd, const char *data, size_t len);
 
 /* For CLEANUP(fd). Ignores a negative descriptor. */

@@ -21,7 +21,7 @@ static bool parse_milli(const char *text, int64_t *ret)
            quantity_milli_value(quantity, ret, &ignored) == 0;
 }
 
-/* NULL on success, else what the value should have been. */
+/* Returns NULL on success, or else a description of the values that the flag takes. */
 static const char *store(const struct flag *flag, const char *value, void *slot)
 {
     switch (flag->type) {

@@ -1,4 +1,4 @@
-/* Command-line flags by table, written as --flag=value or --flag value. */
+/* Parses command-line flags, written as --flag=value or --flag value, as a table describes them. */
 #pragma once
 
 #include <stdio.h>
@@ -21,7 +21,8 @@ struct flag {
     const char *help;
 };
 
-/* Sets the presets and then the arguments in `target`. `flags` ends with a zeroed row. */
+/* Stores each flag's preset in `target`, and then the values in `argv`. `flags` ends with a zeroed
+ * row. */
 int flags_parse(const struct flag *flags, int argc, char *const *argv, void *target,
                 struct error *err);
 

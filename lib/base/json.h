@@ -29,11 +29,11 @@ json_object *jbool(bool value);
     jarr((json_object *const[]){__VA_ARGS__}, \
          sizeof((json_object *const[]){__VA_ARGS__}) / sizeof(json_object *))
 
-/* Consume `value`, and do nothing if it is NULL. */
+/* jset() and jappend() consume `value`, and do nothing if it is NULL. */
 void jset(json_object *object, const char *key, json_object *value);
 void jappend(json_object *array, json_object *value);
 
-/* Consumes `container`; gives it back, or NULL if it has no members. */
+/* Consumes `container` and returns it, or returns NULL if it is empty. */
 json_object *jnonempty(json_object *container);
 
 /* The member `key`, borrowed, after creating it if it is missing. */
@@ -47,7 +47,7 @@ const char *jget_str(json_object *root, const char *path);
 int64_t jget_int(json_object *root, const char *path);
 bool jget_bool(json_object *root, const char *path);
 
-/* The same for one key, which may contain dots. */
+/* Like jget(), for a single key, which may contain dots. */
 json_object *jmember(json_object *object, const char *key);
 
 const char *jas_str(json_object *value);

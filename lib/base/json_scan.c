@@ -78,7 +78,7 @@ bool json_scan_equal(struct slice quoted, const char *text)
     return quoted.len == len + 2 && memcmp(quoted.data + 1, text, len) == 0;
 }
 
-/* Fills all of `ret` but the value's length. */
+/* Fills `ret`, except for the length of its value. */
 static bool read_key(const char *name, const char *end, struct json_member *ret)
 {
     const char *name_end = name && name < end && *name == '"' ? skip_string(name, end) : NULL;
@@ -138,8 +138,9 @@ bool json_scan_next_item(struct slice array, struct slice *item)
     return true;
 }
 
-/* json-c also takes keys in single quotes, where a double one would seem to open a string. So a
- * single quote outside a string ends the estimate at its worst. */
+/* json-c also accepts keys in single quotes, and a double quote inside such a key would look like
+ * the start of a string. After a single quote outside a string, the estimate therefore assumes the
+ * worst. */
 size_t json_scan_count(struct slice text)
 {
     size_t count = 0;

@@ -1,5 +1,6 @@
-/* Finds parts of JSON text without building a tree, which costs 21 times the text.
- * It only matches quotes and brackets: parse a part before trusting it. Slices borrow the text. */
+/* Finds parts of JSON text without building a tree, which would take 21 times the text's memory.
+ * The scanner only matches quotes and brackets, so parse a part before trusting it. Slices borrow
+ * the text. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,7 +22,8 @@ bool json_scan_equal(struct slice quoted, const char *text);
 /* Steps through `object`. `*member` starts zeroed and holds the next member after each true. */
 bool json_scan_next_member(struct slice object, struct json_member *member);
 
-/* Whether only the closing bracket follows `value`, which is zeroed to ask whether it is empty. */
+/* Whether `value` is the last thing in `container`. With a zeroed `value`, whether `container` is
+ * empty. */
 bool json_scan_is_last(struct slice container, struct slice value);
 
 /* The value of the member `key` of `object`. The key must be written without escapes. */
@@ -30,5 +32,6 @@ bool json_scan_member(struct slice object, const char *key, struct slice *ret);
 /* Steps through `array`. `*item` starts zeroed and holds the next item after each true. */
 bool json_scan_next_item(struct slice array, struct slice *item);
 
-/* About how many values the text holds, and never fewer than it has below the top. */
+/* Estimates how many values the text holds. The estimate is never below the number of values inside
+ * the outermost one. */
 size_t json_scan_count(struct slice text);

@@ -4,15 +4,16 @@
 #include "base/buffer.h"
 #include "base/json_scan.h"
 
-/* A list of these, ended by a zeroed one, says what to keep of an object, or of each object in an
- * array. The first that matches a member decides; a member that none matches is left out. */
+/* A shape says which members to keep of an object, or of each object in an array. It is an array of
+ * these rows that ends with a zeroed one. The first row that matches a member decides, and a member
+ * that no row matches is left out. */
 struct json_shape {
     const char *key;                /* "*" matches any. */
     const struct json_shape *inner; /* NULL keeps the whole value. */
     bool is_dropped;
 };
 
-/* For use at file scope. */
+/* These macros build a shape. Use them at file scope only. */
 #define JSON_SHAPE(...) ((const struct json_shape[]){__VA_ARGS__, {0}})
 #define KEEP(name)    \
     {                 \
@@ -27,5 +28,5 @@ struct json_shape {
         .key = (name), .is_dropped = true \
     }
 
-/* Appends to `result`. False if the text is cut short or garbled. */
+/* Appends the trimmed text to `result`. Returns false if `text` is cut short or malformed. */
 bool json_trim(struct slice text, const struct json_shape *shape, struct buffer *result);

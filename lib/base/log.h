@@ -15,7 +15,8 @@ struct log_field {
     const char *value; /* NULL leaves the field out. */
 };
 
-/* Takes debug, info, warn or error, or a verbosity number as zap does. False if it is none. */
+/* Accepts debug, info, warn or error, or a verbosity number as Go's zap logger does. Returns false
+ * for anything else. */
 bool log_set_level(const char *name);
 
 /* Borrows its arguments. `fields` ends with a zeroed one. */

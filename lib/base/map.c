@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "base/text.h"
 
-/* Users choose the keys, so a secret seed decides which of them share a bucket. */
+/* Users choose the keys, so a secret seed keeps them from forcing many keys into one bucket. */
 static uint64_t hash_key(const char *key)
 {
     static uint64_t seed;

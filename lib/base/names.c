@@ -39,7 +39,7 @@ const char *kube_fit_name(const char *name, size_t limit, struct arena *arena)
     if (strlen(name) <= limit)
         return arena_strdup(arena, name);
 
-    /* A dot must not meet the hyphen. */
+    /* The cut name must end with a letter or digit, since ".-" is not valid in a name. */
     int kept = (int)limit - HASH_SUFFIX_LEN;
     while (kept > 1 && !isalnum((unsigned char)name[kept - 1]))
         kept--;

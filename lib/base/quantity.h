@@ -21,7 +21,8 @@ struct quantity_text {
     char text[56];
 };
 
-/* Rounds away from zero at 10^-9. Refuses over 64 characters, and values from 10^28 up. */
+/* Rounds away from zero to nine decimal places. Refuses text of over 64 characters, and values of
+ * 10^28 or more. */
 int quantity_parse(const char *text, struct quantity *ret, struct error *err);
 
 /* Takes a JSON string or number. */
@@ -34,5 +35,5 @@ struct quantity quantity_from_bytes(int64_t bytes);
 int quantity_value(struct quantity quantity, int64_t *ret, struct error *err);
 int quantity_milli_value(struct quantity quantity, int64_t *ret, struct error *err);
 
-/* The canonical spelling. */
+/* Spells the quantity in Kubernetes' canonical form, such as "1536Mi" for 1.5Gi. */
 struct quantity_text quantity_format(struct quantity quantity);

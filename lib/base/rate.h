@@ -1,4 +1,4 @@
-/* Arithmetic for slowing down. Time is an input. */
+/* Rate limits and back-off. The caller passes the time in, so nothing here reads a clock. */
 #pragma once
 
 #include <stdint.h>
@@ -14,8 +14,9 @@ struct token_bucket {
 /* How long until a token is there: 0 if one is there now. */
 int64_t token_bucket_wait_ms(struct token_bucket *bucket, int64_t now_ms);
 
-/* Takes a token, on credit if need be, and returns how long to wait before using it. */
+/* Takes a token, even if none is there yet, and returns how long to wait before using it. */
 int64_t token_bucket_take(struct token_bucket *bucket, int64_t now_ms);
 
-/* `first` after one failure, doubling with each further one, at most `longest`. */
+/* The delay after `failures` failures in a row. It starts at `first` and doubles up to
+ * `longest`. */
 int64_t backoff_delay(int64_t first, int64_t longest, int64_t failures);

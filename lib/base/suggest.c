@@ -10,7 +10,7 @@ enum {
     LONGEST_WORD = 64
 };
 
-/* Levenshtein's, with case ignored. */
+/* The Levenshtein distance, with case ignored. */
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t len = strlen(b);

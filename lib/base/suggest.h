@@ -12,5 +12,6 @@ struct suggestion {
 
 void suggestion_consider(struct suggestion *suggestion, const char *word);
 
-/* `; did you mean "word"?`, or "" if there is none. The caller owns it. */
+/* Returns `; did you mean "word"?`, or "" if no word was near enough. The caller owns the
+ * result. */
 char *suggestion_text(const struct suggestion *suggestion);

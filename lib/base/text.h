@@ -6,22 +6,23 @@
 
 #include "base/memory.h"
 
-/* NULL counts as the empty string in these four. */
+/* These four functions treat NULL as the empty string. */
 bool text_empty(const char *text);
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 const char *text_or(const char *text, const char *fallback);
 
-/* Whether `word`, which may be NULL, is one of `words`, which have single spaces between. */
+/* Whether `word`, which may be NULL, is in a list such as "get list watch". */
 bool text_has_word(const char *words, const char *word);
 
-/* snprintf that always leaves valid UTF-8, also where it cuts. */
+/* Like snprintf(), but the result is always valid UTF-8, even if it had to be cut short. */
 void text_format(char *buffer, size_t size, const char *format, ...) PRINTF(3);
 
 /* Replaces, in place, each byte that is not part of valid UTF-8 with '?'. */
 void text_mend_utf8(char *text);
 
-/* Also replaces control characters, which a terminal would obey, with spaces. */
+/* Like text_mend_utf8(), and replaces control characters, which a terminal would obey, with
+ * spaces. */
 void text_make_printable(char *text);
 
 /* Drops white space from both ends, in place, and returns `text`. */
@@ -30,5 +31,6 @@ char *text_trim(char *text);
 /* Accepts only a whole decimal number from `min` to `max`. */
 bool text_to_int(const char *text, int64_t min, int64_t max, int64_t *ret);
 
-/* FNV-1a. Stored names depend on it, so it must never change. Not for secrets. */
+/* The FNV-1a hash. Stored names depend on it, so it must never change. Do not use it for
+ * secrets. */
 uint64_t text_hash(const char *text);

@@ -28,7 +28,8 @@ struct timer *timer_new(uv_loop_t *loop, void (*expired)(void *userdata), void *
 
 void timer_start(struct timer *timer, int64_t delay_ms)
 {
-    /* libuv counts from the start of the current turn, which would make the timer early. */
+    /* libuv counts from the start of the loop's current iteration, so the timer would fire
+     * early. */
     if (delay_ms > 0)
         uv_update_time(timer->handle.loop);
     uv_timer_start(&timer->handle, on_expiry, (uint64_t)MAX(delay_ms, 0), 0);

@@ -100,7 +100,7 @@ static int read_sequence(struct reader *reader, int depth, json_object *array)
     return error_code(reader->err);
 }
 
-/* Keys that `object` has already win over merged ones. */
+/* Applies the merge key "<<". The keys that `object` already has win over merged ones. */
 static int merge_into(struct reader *reader, json_object *object, json_object *source)
 {
     if (json_object_is_type(source, json_type_array)) {

@@ -9,7 +9,7 @@ static void emit(yaml_emitter_t *emitter, yaml_event_t *event, int is_ready)
         yaml_emitter_emit(emitter, event);
 }
 
-/* Words that some YAML reader would take for a number, a truth value, a null or a merge key. */
+/* Whether some YAML reader would take the text for a number, a boolean, a null or a merge key. */
 static bool needs_quotes(const char *text)
 {
     static const char *const words[] = {"y",   "n",    "yes",   "no",  "on",

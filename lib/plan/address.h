@@ -14,11 +14,11 @@ struct address_text {
     char text[20];
 };
 
-/* Takes six hex pairs with colons or hyphens. Refuses what no network card can have. */
+/* Accepts six hex pairs with colons or hyphens. Refuses multicast addresses and all zeros. */
 int mac_parse(const char *text, struct mac *ret, struct error *err);
 struct address_text mac_format(struct mac mac);
 
-/* 52:54:00 and the last three bytes of `number`. */
+/* An address with QEMU's prefix 52:54:00, followed by the last three bytes of `number`. */
 struct mac mac_from_number(uint64_t number);
 
 struct subnet {
@@ -26,7 +26,7 @@ struct subnet {
     int prefix_len;
 };
 
-/* Takes a network with room for a gateway and a guest, such as 10.0.2.0/30. */
+/* Accepts a network that has room for a gateway and a guest, such as 10.0.2.0/30. */
 int subnet_parse(const char *text, struct subnet *ret, struct error *err);
 
 uint32_t prefix_mask(int prefix_len);

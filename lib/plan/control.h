@@ -1,5 +1,7 @@
-/* What the controller asks of a running guest. It is a state, not a message, so that seeing it
- * twice or late does no harm. Like the plan, it only gains fields. */
+/* What the controller asks of a running guest, through the pod's annotation davit.dev/control.
+ *
+ * The annotation holds a desired state rather than a command, so it does no harm if the launcher
+ * reads it twice or late. Like the plan, the format only gains fields. */
 #pragma once
 
 #include "base/fields.h"
@@ -12,7 +14,7 @@ struct control {
 
 extern const struct field control_fields[];
 
-/* Anything unreadable, NULL included, asks for nothing. */
+/* Returns a zeroed struct, which asks for nothing, if `text` is NULL or unreadable. */
 struct control control_decode(const char *text);
 
 bool control_equal(struct control a, struct control b);

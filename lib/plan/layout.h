@@ -1,5 +1,5 @@
-/* What the controller, the launcher, the shim and the kubectl plugin agree on inside a VM pod.
- * Constants only, so that the shim needs nothing but libc. */
+/* The paths inside a VM's pod, which the controller, the launcher, the shim and the kubectl plugin
+ * agree on. This file has only constants, so that the shim needs nothing but libc. */
 #pragma once
 
 #define LAUNCHER_PATH "/usr/bin/davit-launcher"
@@ -7,20 +7,20 @@
 #define VIRTIOFSD_PATH "/usr/bin/virtiofsd"
 #define POD_LINK "eth0"
 
-/* From the pod's annotations. */
+/* A downward API volume shows some of the pod's annotations as these files. */
 #define PLAN_DIR "/etc/davit"
 #define PLAN_FILE_NAME "plan.json"
 #define CONTROL_FILE_NAME "control.json"
 #define NETWORK_STATUS_FILE_NAME "network-status.json"
 
-/* Shared by all containers. */
+/* An emptyDir that all containers of the pod share. */
 #define SHARED_DIR "/run/davit"
 #define SHARED_SHIM_PATH SHARED_DIR "/shim"
 #define BOOTED_MARKER_PATH SHARED_DIR "/booted"
 #define FILE_SYSTEM_SOCKET_FORMAT SHARED_DIR "/fs-%zu.sock"
 
-/* A shim in each disk or kernel image listens on a SOCK_SEQPACKET socket. It answers a connection
- * with one message: open files, or else no files and a text that says why. */
+/* A shim in each disk or kernel image listens on a SOCK_SEQPACKET socket. The shim answers each
+ * connection with one message, which carries either open files or the text of an error. */
 #define KERNEL_SOCKET_PATH SHARED_DIR "/kernel.sock"
 #define DISK_SOCKET_FORMAT SHARED_DIR "/disk-%zu.sock"
 enum {
@@ -28,11 +28,12 @@ enum {
     HANDOFF_MAX_TEXT = 512
 };
 
-/* Volumes, by their disk's place in the plan. */
+/* Where volumes appear. The number is the disk's index in the plan. */
 #define DISK_MOUNT_FORMAT "/mnt/disk-%zu"
 #define DISK_DEVICE_FORMAT "/dev/davit-disk-%zu"
 #define USER_DATA_MOUNT "/mnt/user-data"
 #define NETWORK_DATA_MOUNT "/mnt/network-data"
 
-/* The launcher's own: disks that last for one run, and the sockets that `attach` joins. */
+/* An emptyDir that only the launcher mounts. It holds the disks that last for one run, and the
+ * sockets that `davit-launcher --attach` connects to. */
 #define SCRATCH_DIR "/var/lib/davit"

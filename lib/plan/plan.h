@@ -1,6 +1,8 @@
-/* The resolved guest: what the controller tells the launcher.
+/* The plan describes a guest's machine completely. The controller derives it from a VM and stores
+ * it in the pod's annotation davit.dev/plan, where the launcher reads it.
  *
- * Launchers outlive upgrades, so the format only gains fields. */
+ * A running launcher is not replaced when Davit is upgraded, so the format only gains fields. A
+ * field that comes unchanged from the VM belongs in options.h. */
 #pragma once
 
 #include "plan/options.h"
@@ -8,7 +10,7 @@
 enum {
     PLAN_VERSION = 1,
     PLAN_MAX_BYTES = 200 * 1024, /* A pod's annotations may total 256 KiB. */
-    PLAN_MAX_VCPUS = 255,        /* What q35 takes without an emulated IOMMU. */
+    PLAN_MAX_VCPUS = 255,        /* q35's limit without an emulated IOMMU. */
     PLAN_MAX_DISKS = 16,
     PLAN_MAX_SATA_DISKS = 6,
     PLAN_MAX_SERIAL_LEN = 20,
@@ -42,16 +44,16 @@ enum binding {
 };
 
 enum disk_source {
-    SOURCE_IMAGE,      /* A shim hands it out of a container image. */
-    SOURCE_ROOTFS,     /* A shim hands out a folder, which becomes an ext4 file system. */
-    SOURCE_CLOUD_INIT, /* Any Secrets are mounted. */
+    SOURCE_IMAGE,      /* A shim passes the disk's file from a container image. */
+    SOURCE_ROOTFS,     /* A shim passes a folder, which becomes an ext4 file system. */
+    SOURCE_CLOUD_INIT, /* An ISO made from the plan's text or from mounted Secrets. */
     SOURCE_FOLDER,     /* A mounted ConfigMap or Secret, which becomes an ISO. */
     SOURCE_EMPTY,
     SOURCE_VOLUME_FILE, /* disk.img in a mounted volume. */
     SOURCE_VOLUME_BLOCK,
 };
 
-/* One of the files of a NoCloud disk. At most one member is set. */
+/* A file of cloud-init's NoCloud disk. At most one member is set. */
 struct seed_file {
     const char *text;
     const char *base64;
@@ -64,9 +66,9 @@ struct plan_cloud_init {
 };
 extern const struct field plan_cloud_init_fields[];
 
-/* With neither source, the volume is only given an empty disk. */
+/* How to fill a PVC that is still empty. With neither an image nor a URL, it gets a blank disk. */
 struct plan_populate {
-    bool from_image; /* A shim hands it out. */
+    bool from_image; /* A shim passes the image's file. */
     const char *url;
     const char *sha256;
 };
@@ -77,10 +79,10 @@ struct plan_disk {
     bool read_only;
     bool is_cdrom;
     enum disk_bus bus;
-    int64_t boot_order; /* 0: it is not booted from. */
+    int64_t boot_order; /* 0 if the guest does not boot from this disk. */
     struct disk_options options;
-    int64_t size;      /* In bytes: of a new disk, or of the volume that is to be filled. */
-    const char *label; /* Of a folder's ISO. */
+    int64_t size;      /* In bytes: the size of a new disk, or of the PVC to fill. */
+    const char *label; /* The label of a folder's ISO. */
     const struct plan_cloud_init *cloud_init;
     const struct plan_populate *populate;
 };
@@ -97,23 +99,23 @@ extern const struct field plan_port_fields[];
 
 struct plan_interface {
     const char *name;
-    const char *link; /* In the pod. */
+    const char *link; /* The pod's network interface, such as eth0. */
     enum binding binding;
     struct interface_options options;
-    const char *mac;               /* NULL: the link's. */
+    const char *mac;               /* NULL to use the link's own address. */
     const char *cidr;              /* For masquerade. */
     const struct plan_port *ports; /* For user. */
     size_t port_count;
 };
 
-/* One unit of a resource. */
+/* A GPU or another device: one unit of a device plugin's resource. */
 struct plan_device {
     const char *name;
     const char *resource;
-    const char *variable; /* Tried before the conventional names; may be NULL. */
+    const char *variable; /* The environment variable to try first for its address, or NULL. */
     bool emulated;
     enum gpu_mode mode;
-    const char *link; /* Of an SR-IOV interface, in the pod's network status. */
+    const char *link; /* For SR-IOV, the interface's name in the pod's network status. */
 };
 
 struct plan {
@@ -144,7 +146,7 @@ struct plan {
 /* The caller owns the result. */
 json_object *plan_encode(const struct plan *plan);
 
-/* `plan` starts zeroed and borrows from `arena` afterwards. */
+/* `plan` must be zeroed, and borrows from `arena` afterwards. */
 int plan_decode(const char *text, size_t len, struct plan *plan, struct arena *arena,
                 struct error *err);
 
@@ -154,7 +156,7 @@ int64_t plan_vcpus(const struct plan *plan);
  */
 bool plan_disk_is_written(const struct plan_disk *disk);
 
-/* Whether any device is real, and so may pin all of the guest's RAM. */
+/* Whether the guest gets a real device. VFIO may then pin all of the guest's RAM. */
 bool plan_passes_through(const struct plan *plan);
 
 /* Whether any interface needs a tap device. */

@@ -10,11 +10,13 @@
 
 #define SLOT_PREFIX "gpuclass.davit.dev/"
 
-/* Requested beside slots of any class, so that one quota can cover all classes. */
+/* A pod that requests slots of any class requests as many of this resource, so that one
+ * ResourceQuota can cover all classes. */
 #define RESOURCE_ALL_SLOTS "davit.dev/managed-gpus"
 
-/* Whether the resource is one with which Davit counts, rather than a device. */
+/* Whether the resource stands for slots, which Davit uses for counting, rather than for a
+ * device. */
 bool is_slot_resource(const char *resource);
 
-/* Whether it is one that the launcher needs for itself. */
+/* Whether the resource is a device that the launcher needs for itself, such as /dev/kvm. */
 bool is_launcher_resource(const char *resource);

@@ -1,4 +1,5 @@
-/* The environment variables in which device plugins give addresses. */
+/* The environment variables in which device plugins tell a container the addresses of its
+ * devices. */
 #pragma once
 
 #include "base/arena.h"
@@ -8,6 +9,6 @@
 #define VARIABLE_PREFIX_USB "USB_RESOURCE"
 #define VARIABLE_PREFIX_SRIOV "PCIDEVICE"
 
-/* The prefix, '_', and the resource in upper case with '/' and '.' as '_'. Hyphens stay.
- * The arena owns the result. */
+/* The conventional variable for a resource. For example, PCI_RESOURCE and amd.com/s-7100 give
+ * PCI_RESOURCE_AMD_COM_S-7100. The arena owns the result. */
 const char *variable_for_resource(const char *prefix, const char *resource, struct arena *arena);

@@ -11,7 +11,7 @@
 
 enum {
     NOBODY = 65534,
-    NAME_ROOM = 36 /* With prefix, hash and serial, a name fits a hostname. */
+    NAME_ROOM = 36 /* Leaves room in 63 characters for prefix, hash and serial. */
 };
 
 const char *holder_stem(const struct kube_object *claim, struct arena *arena)
@@ -46,7 +46,8 @@ json_object *holder_placement(const struct gpu_claim *claim, const struct gpu_cl
     json_object *affinity = affinity_from_text(claim->affinity);
     json_object *tolerations = tolerations_new();
 
-    /* A replacement belongs where the guest is using the GPUs, or where the claim is to stay. */
+    /* A replacement holder must go to the node where the guest is using the GPUs, or to the node
+     * that the claim waits for under `onCordon: Stay`. */
     if (gpu_claim_place(claim) && !gpu_claim_holds(claim))
         affinity_require_node(affinity, gpu_claim_place(claim));
     tolerations_add(tolerations, class->tolerations);
@@ -78,7 +79,7 @@ json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_cl
     jset(spec, "containers", JARR(container));
     jset(spec, "priorityClassName", jstr(HOLDER_PRIORITY_CLASS));
     jset(spec, "terminationGracePeriodSeconds", jint(1));
-    jset(spec, "restartPolicy", jstr("Always")); /* Or a reboot would end it. */
+    jset(spec, "restartPolicy", jstr("Always")); /* The hold must survive a node's reboot. */
 
     return pod_new(name, &gpu_claim_resource, &claim->meta, JOBJ({LABEL_CLAIM, jstr(label)}),
                    JOBJ({ANNOTATION_SPEC_HASH, jstr(hash)}), spec);

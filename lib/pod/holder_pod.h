@@ -1,4 +1,4 @@
-/* The pod that holds a claim's slots, and no GPU. Pure. */
+/* Builds a claim's holder: the pod that requests the claim's slots, and no GPU. Pure. */
 #pragma once
 
 #include "api/gpu_claim.h"
@@ -7,17 +7,20 @@
 
 #define HOLDER_NAME_PREFIX "davit-hold-"
 
-/* A holder's name is this stem, a hyphen and a serial number, so a replacement need not wait for
- * the old one to go. The stem follows from the claim's UID too. The arena owns it. */
+/* The common start of the names of a claim's holders, such as "davit-hold-train-1a2b3c4d". It
+ * includes a hash of the claim's UID. Each holder adds a hyphen and a serial number, so that a
+ * replacement need not wait for the old holder to go. The arena owns the result. */
 const char *holder_stem(const struct kube_object *claim, struct arena *arena);
 
-/* The part of a new holder's spec that says where it may go. The caller owns it. */
+/* The nodeSelector, affinity and tolerations of a new holder. The caller owns the result. */
 json_object *holder_placement(const struct gpu_claim *claim, const struct gpu_class *class);
 
-/* Changes with that. The arena owns it. */
+/* A hash of holder_placement(), for noticing that a holder is outdated. The arena owns the
+ * result. */
 const char *holder_placement_hash(const struct gpu_claim *claim, const struct gpu_class *class,
                                   struct arena *arena);
 
-/* The pod has a scheduling gate, until its turn in the line. The caller owns the result. */
+/* The pod has a scheduling gate, which the queue planner removes when it is the claim's turn. The
+ * caller owns the result. */
 json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_class *class,
                               int serial, const struct pod_settings *settings);

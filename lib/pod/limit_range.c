@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "pod/vm_pod.h"
 
-/* In thousandths. */
+/* What the LimitRanges allow for one resource, in thousandths. */
 struct bounds {
     int64_t min;
     int64_t max;
@@ -54,15 +54,18 @@ static void fit(json_object *resources, const char *resource, struct bounds boun
     int64_t request = MAX(milli_of(resources, "requests", resource, 0), bounds.min);
     int64_t limit = MIN(MAX(milli_of(resources, "limits", resource, 0), request), bounds.max);
 
-    /* The limit stays, since the runtime needs it to start the container. */
+    /* The request changes rather than the limit, since the runtime needs the limit's room to start
+     * the container. */
     if (request > limit || (__int128)limit * 1000 > (__int128)request * bounds.ratio)
         request = limit;
     set_amount(resources, "requests", resource, request);
     set_amount(resources, "limits", resource, limit);
 }
 
-/* No webhook sees the controller's pods, so nothing would add slots for a default GPU.
- * Only then is 0 stated: a rebooted kubelet refuses even that until the plugin is back. */
+/* Requests 0 of each device that a LimitRange would add by default. No webhook sees the
+ * controller's pods, so a default GPU would come without a slot. Other devices get no such entry,
+ * because after a reboot the kubelet refuses even a request for 0 until the device plugin is
+ * back. */
 static void decline_devices(json_object *resources, json_object *defaults)
 {
     if (!json_object_is_type(defaults, json_type_object))

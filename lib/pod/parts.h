@@ -5,14 +5,16 @@
 
 extern const struct kube_resource pod_resource;
 
-/* A pod that has no API credentials. It consumes `spec`, and `labels` and `annotations`, which may
- * be NULL. */
+/* Makes a pod that has no API credentials. Consumes `spec`, `labels` and `annotations`; the last
+ * two may be NULL. */
 json_object *pod_new(const char *name, const struct kube_resource *owner_resource,
                      const struct kube_object *owner, json_object *labels, json_object *annotations,
                      json_object *spec);
 
-/* No privilege, a read-only root and only the `capabilities` given, which it consumes. */
+/* A container's securityContext with no privilege escalation, a read-only root file system and only
+ * the given capabilities. Consumes `capabilities`. */
 json_object *locked_down_context(int64_t user, json_object *capabilities);
 
-/* Enough for davit-shim and for the runtime that starts it. Quotas want all four values. */
+/* Enough CPU and memory for davit-shim and for the runtime that starts it. Both have a request and
+ * a limit, since a ResourceQuota may require them. */
 json_object *shim_resources(void);

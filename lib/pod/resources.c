@@ -6,13 +6,13 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-/* Memory beside the guest's RAM; see docs/performance.md. */
+/* The memory that a VM's pod needs on top of the guest's RAM; see docs/performance.md. */
 #define BASE_OVERHEAD (160 * MIB)
 #define VCPU_OVERHEAD (4 * MIB)
 #define RAM_PER_PAGE_TABLE_BYTE 512
 #define PASSTHROUGH_OVERHEAD (512 * MIB) /* An estimate: it has not been measured on hardware. */
 #define EMULATED_GPU_OVERHEAD (16 * MIB)
-#define EMULATION_OVERHEAD (64 * MIB) /* Translated code; see tb-size. */
+#define EMULATION_OVERHEAD (64 * MIB) /* QEMU's cache of translated code (tb-size). */
 
 static json_object *jquantity(struct quantity quantity)
 {
@@ -44,7 +44,7 @@ static void add_units(json_object *resources, const char *name, int64_t count)
     set_both(resources, name, quantity_from_milli((units_of(resources, name) + count) * 1000));
 }
 
-/* Kubernetes wants a limit beside each request of an extended resource. */
+/* Kubernetes requires a limit for each extended resource that a container requests. */
 static void complete_extended_limits(json_object *resources)
 {
     json_object_object_foreach(jensure_object(resources, "requests"), name, amount) {
@@ -53,7 +53,7 @@ static void complete_extended_limits(json_object *resources)
     }
 }
 
-/* Of several classes, the one that reserves the most CPU decides. */
+/* If the VM has GPUs of several classes, the lowest ratio applies, which reserves the most CPU. */
 static int64_t cpu_ratio_milli(const struct resolved_vm *resolved)
 {
     int64_t lowest = INT64_MAX;
@@ -125,7 +125,8 @@ static void set_memory(json_object *resources, const struct resolved_vm *resolve
         return;
     }
 
-    /* A request below the size overcommits the guest's RAM, but never the overhead. */
+    /* A request below memory.size overcommits the guest's RAM. The overhead is always requested in
+     * full. */
     bool overcommits = vm->requests.memory.set && !vm->hugepages && asked < vm->memory_size.value;
     int64_t request = overcommits ? asked + overhead : MAX(asked, ram + overhead);
     jset(jensure_object(resources, "requests"), "memory", jquantity(quantity_from_bytes(request)));
@@ -133,8 +134,8 @@ static void set_memory(json_object *resources, const struct resolved_vm *resolve
         jset(jensure_object(resources, "limits"), "memory", jquantity(quantity_from_bytes(limit)));
 }
 
-/* A claim's holder has the slots for the claim's GPUs. Every other GPU of a class needs its own,
- * however the resource got into the pod. */
+/* Requests a slot for each managed GPU that does not come from a claim, whichever field of the VM
+ * asked for it. The slots for a claim's GPUs are requested by the claim's holder. */
 static void add_slots(json_object *resources, const struct resolved_vm *resolved)
 {
     for (size_t i = 0; i < resolved->catalog->len; i++) {
@@ -155,7 +156,7 @@ static void add_slots(json_object *resources, const struct resolved_vm *resolved
     }
 }
 
-/* An SR-IOV interface is among the plan's devices. */
+/* SR-IOV interfaces are left out here, since they are among the plan's host devices. */
 static void add_network_units(json_object *resources, const struct resolved_vm *resolved)
 {
     if (plan_uses_tap(&resolved->plan))

@@ -15,9 +15,9 @@
 
 enum {
     ROOT = 0,
-    DISK_OWNER = 107,            /* In KubeVirt's images and volumes. */
-    NAME_ROOM = 58,              /* With "vm-" and "-0", a name fits a hostname. */
-    KILL_MARGIN_SECONDS = 15,    /* For the launcher to end QEMU and report. */
+    DISK_OWNER = 107,            /* The user who owns KubeVirt's images and volumes. */
+    NAME_ROOM = 58,              /* Leaves room in 63 characters for "vm-" and "-0". */
+    KILL_MARGIN_SECONDS = 15,    /* Time for the launcher to end QEMU and report. */
     STARTUP_PROBE_TRIES = 86400, /* Filling a large disk can take hours. */
 };
 
@@ -67,7 +67,8 @@ static bool has_user_network(const struct plan *plan)
     return false;
 }
 
-/* Device nodes belong to root. The user network is how an author asks to do without. */
+/* The pod runs without root only if it needs no device node, since those belong to root, and only
+ * if its author has asked for that by choosing the `user` binding. */
 static bool can_do_without_root(const struct plan *plan)
 {
     return has_user_network(plan) && plan->emulation && !plan_uses_tap(plan) &&
@@ -140,7 +141,8 @@ static json_object *launcher_container(const struct pod_parts *parts)
 
     jset(container, "name", jstr(LAUNCHER_CONTAINER));
     jset(container, "image", jstr(resolved->settings->launcher_image));
-    /* No shell in between: dash drops the variables whose names have a hyphen. */
+    /* The launcher runs without a shell, because dash drops the environment variables that have a
+     * hyphen in their name, as those of some GPUs do. */
     jset(container, "command", JARR(jstr(LAUNCHER_PATH)));
     jset(container, "resources", launcher_resources(resolved));
     jset(container, "volumeMounts", parts->mounts);
@@ -179,8 +181,9 @@ static json_object *pod_tolerations(const struct resolved_vm *resolved)
     return tolerations;
 }
 
-/* Leaves out what tools keep about the VM itself. On the pod, kubectl would print the VM's last
- * applied text, and a pruning tool would take the pod for a stray object of its own. */
+/* Copies a VM's labels or annotations for its pod, except those that tools keep about the VM
+ * itself. On the pod, kubectl would print the VM's last applied text, and a pruning tool would take
+ * the pod for a stray object of its own. */
 static json_object *inherit(const char *text)
 {
     static const char *const bookkeeping[] = {"kubectl.kubernetes.io/", "applyset.kubernetes.io/",
@@ -214,7 +217,8 @@ static json_object *pod_labels(const struct resolved_vm *resolved, struct arena 
     return labels;
 }
 
-/* What Multus is to attach, as text; or NULL. */
+/* The value of the annotation that tells Multus which networks to attach; NULL if there are
+ * none. */
 static json_object *attachments(const struct vm *vm, struct arena *arena)
 {
     CLEANUP(json) json_object *list = json_object_new_array();

@@ -1,4 +1,4 @@
-/* The pod that runs a VM. Pure. */
+/* Builds the pod that runs a VM. Pure. */
 #pragma once
 
 #include "resolve/resolve.h"
@@ -7,8 +7,10 @@
 #define DISK_VOLUME_PREFIX "disk-"
 #define LAUNCHER_CONTAINER "launcher"
 
-/* A VM has one name for its pod, so the API server itself refuses a second. The arena owns it. */
+/* A VM's pod always has the same name, so the API server itself refuses a second pod. The arena
+ * owns the result. */
 const char *vm_pod_name(const char *vm_name, struct arena *arena);
 
-/* The pod has a scheduling gate. The caller owns the result. */
+/* The pod has a scheduling gate, which the controller removes once it has recorded the pod in the
+ * VM's status. The caller owns the result. */
 json_object *vm_pod_build(const struct resolved_vm *resolved);

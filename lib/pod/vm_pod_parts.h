@@ -1,12 +1,13 @@
-/* What a VM's features add to its pod. Pure, and private to building it. */
+/* The parts of a VM's pod while it is being built. Only vm_pod.c and vm_pod_storage.c use this
+ * header. */
 #pragma once
 
 #include "resolve/resolve.h"
 
-/* The pod consumes the JSON. */
+/* The finished pod takes over each JSON array. */
 struct pod_parts {
     const struct resolved_vm *resolved;
-    int64_t user; /* Of every container. */
+    int64_t user; /* The UID that every container runs as. */
     struct arena arena;
     json_object *volumes;
     json_object *mounts;
@@ -19,5 +20,5 @@ struct pod_parts {
 void pod_add_volume(struct pod_parts *parts, const char *name, const char *path,
                     struct jpair source);
 
-/* The kernel, the disks and the file systems. */
+/* Adds the volumes and sidecars for the kernel, the disks and the file systems. */
 void pod_add_storage(struct pod_parts *parts);

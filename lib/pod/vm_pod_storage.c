@@ -19,16 +19,17 @@ void pod_add_volume(struct pod_parts *parts, const char *name, const char *path,
     jappend(parts->mounts, mount(name, path));
 }
 
-static json_object *amounts(const char *cpu, const char *memory)
+static json_object *cpu_and_memory(const char *cpu, const char *memory)
 {
     return JOBJ({"cpu", jstr(cpu)}, {"memory", jstr(memory)});
 }
 
-/* The kubelet dedicates CPUs only if every container's requests equal its limits, and would give a
- * whole CPU to any that asks for one. */
+/* Resources for a sidecar of a VM with dedicated CPUs. The kubelet dedicates CPUs only if every
+ * container's requests equal its limits. `cpu` must be a fraction, or the sidecar would get a
+ * dedicated CPU of its own. */
 static json_object *fixed_resources(const char *cpu, const char *memory)
 {
-    return JOBJ({"requests", amounts(cpu, memory)}, {"limits", amounts(cpu, memory)});
+    return JOBJ({"requests", cpu_and_memory(cpu, memory)}, {"limits", cpu_and_memory(cpu, memory)});
 }
 
 /* Consumes `command` and `capabilities`. */
@@ -45,14 +46,16 @@ static json_object *helper_container(const struct pod_parts *parts, const char *
                 {"securityContext", locked_down_context(parts->user, capabilities)});
 }
 
-/* A sidecar stays until the launcher has ended. */
+/* A sidecar is an init container that restarts. The kubelet keeps it until the launcher has
+ * ended. */
 static void add_sidecar(struct pod_parts *parts, json_object *container)
 {
     jset(container, "restartPolicy", jstr("Always"));
     jappend(parts->init_containers, container);
 }
 
-/* Runs the shim inside the user's image, which needs no shell, and none of whose programs run. */
+/* Adds a sidecar that runs the shim inside the user's image, to pass the image's files to the
+ * launcher. The image needs no shell, and none of its own programs run. */
 static void add_image_server(struct pod_parts *parts, const char *name,
                              const struct vm_image *source, const char *verb, const char *socket)
 {
@@ -69,7 +72,8 @@ static void add_image_server(struct pod_parts *parts, const char *name,
                                         source, command, capabilities));
 }
 
-/* Optional, so that the launcher can name what is missing. The kubelet would only wait. */
+/* The volume is optional, so that the launcher starts and reports a missing Secret. Otherwise the
+ * kubelet would only wait. */
 static struct jpair secret_source(const char *name)
 {
     return (struct jpair){"secret", JOBJ({"secretName", jstr(name)}, {"optional", jbool(true)})};
@@ -84,7 +88,7 @@ static struct jpair source_of(const struct vm_volume *volume, bool read_only)
     case VOLUME_CONFIG_MAP:
         return (struct jpair){
             "configMap", JOBJ({"name", jstr(volume->folder->name)}, {"optional", jbool(true)})};
-    case VOLUME_CLAIM:
+    case VOLUME_PVC:
     case VOLUME_DATA_VOLUME:
         return (struct jpair){"persistentVolumeClaim",
                               JOBJ({"claimName", jstr(volume->persistent->name)},
@@ -152,7 +156,7 @@ static void add_disk(struct pod_parts *parts, size_t index)
         add_seed_secret(parts, "network-data", NETWORK_DATA_MOUNT,
                         volume->cloud_init->network_data);
         break;
-    case VOLUME_CLAIM:
+    case VOLUME_PVC:
     case VOLUME_DATA_VOLUME:
         if (disk->populate && disk->populate->from_image)
             add_disk_server(parts, index, &volume->persistent->populate->source, "serve-disk");
@@ -167,7 +171,7 @@ static void add_disk(struct pod_parts *parts, size_t index)
     }
 }
 
-/* To act for any user of the guest, and to shut itself into the volume. */
+/* virtiofsd needs these to act for any user of the guest, and to chroot into the volume. */
 static json_object *virtiofsd_capabilities(void)
 {
     return JARR(jstr("CHOWN"), jstr("DAC_OVERRIDE"), jstr("FOWNER"), jstr("FSETID"),
@@ -189,12 +193,13 @@ static void add_file_system(struct pod_parts *parts, size_t index)
     json_object *server =
         helper_container(parts, name, &launcher, command, virtiofsd_capabilities());
 
-    /* The runtime's filter forbids the unshare(CLONE_FS) that it needs. It sets one of its own. */
+    /* The runtime's seccomp filter forbids unshare(CLONE_FS), which virtiofsd needs. virtiofsd
+     * installs a filter of its own. */
     jset(jget(server, "securityContext"), "seccompProfile", JOBJ({"type", jstr("Unconfined")}));
     jset(server, "resources",
-         resolved->plan.dedicated_cpus
-             ? fixed_resources("900m", "512Mi")
-             : JOBJ({"requests", amounts("10m", "32Mi")}, {"limits", amounts("2", "512Mi")}));
+         resolved->plan.dedicated_cpus ? fixed_resources("900m", "512Mi")
+                                       : JOBJ({"requests", cpu_and_memory("10m", "32Mi")},
+                                              {"limits", cpu_and_memory("2", "512Mi")}));
     jappend(jget(server, "volumeMounts"), mount(name, FILE_SYSTEM_MOUNT));
     jappend(jget(server, "volumeMounts"), mount("shared", "/var/run"));
     jappend(parts->volumes, JOBJ({"name", jstr(name)}, source_of(volume, false)));

@@ -58,7 +58,7 @@ static void plan_source(struct plan_disk *disk, const struct resolved_vm *resolv
         disk->cloud_init = volume->cloud_init;
         protect_iso(disk);
         break;
-    case VOLUME_CLAIM:
+    case VOLUME_PVC:
     case VOLUME_DATA_VOLUME:
         plan_persistent(disk, volume->persistent,
                         resolved->volume_claims[volume - resolved->vm->volumes], arena);
@@ -223,7 +223,8 @@ static void plan_gpus(struct plan *plan, const struct resolved_vm *resolved, str
     for (size_t i = 0; i < resolved->vm->gpu_count; i++) {
         const struct gpu_order *order = &resolved->orders[i];
 
-        /* No name has a dot, so these cannot collide with another entry's. */
+        /* An entry "a" with two GPUs gives "a.0" and "a.1". No name in a spec has a dot, so these
+         * cannot collide with the name of another entry. */
         for (int64_t unit = 0; unit < order->count; unit++) {
             gpus[plan->gpu_count++] = (struct plan_device){
                 .name = order->count == 1 ? order->name
@@ -245,7 +246,8 @@ static void plan_host_devices(struct plan *plan, const struct resolved_vm *resol
     struct plan_device *devices =
         arena_alloc(arena, vm->interface_count + vm->host_device_count, sizeof(*devices));
 
-    /* First, so that no other device of the same resource takes their functions. */
+    /* SR-IOV interfaces come first, so that no host device of the same resource takes their virtual
+     * functions. */
     for (size_t i = 0; i < vm->interface_count; i++) {
         const char *link = guest_link(vm, &vm->interfaces[i], arena);
 

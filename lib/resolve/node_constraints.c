@@ -27,15 +27,15 @@ static void tolerate_for_gpu(json_object *tolerations, const struct vm *vm,
 
 static json_object *lenient_tolerations(const struct vm *vm, const struct resolve_context *context)
 {
-    static const char *const passing[] = {
+    static const char *const temporary_taints[] = {
         SYSTEM_TAINT_PREFIX "not-ready",       SYSTEM_TAINT_PREFIX "network-unavailable",
         SYSTEM_TAINT_PREFIX "memory-pressure", SYSTEM_TAINT_PREFIX "disk-pressure",
         SYSTEM_TAINT_PREFIX "pid-pressure",
     };
     json_object *tolerations = tolerations_new();
 
-    for (size_t i = 0; i < ARRAY_LEN(passing); i++)
-        tolerate(tolerations, passing[i]);
+    for (size_t i = 0; i < ARRAY_LEN(temporary_taints); i++)
+        tolerate(tolerations, temporary_taints[i]);
     tolerations_add(tolerations, vm->tolerations);
     for (size_t i = 0; i < vm->gpu_count; i++)
         tolerate_for_gpu(tolerations, vm, &vm->gpus[i], context);

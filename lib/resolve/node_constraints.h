@@ -1,8 +1,10 @@
-/* The nodes on which a VM's claims are of use to it. Pure. */
+/* A VM's node constraints say on which nodes it could run, and so where its claims must hold GPUs.
+ * They come from its selector, affinity, tolerations, architecture and volumes. Pure. */
 #pragma once
 
 #include "resolve/resolve.h"
 
-/* A pod spec for node_rules_of(). It tolerates a node's passing troubles, which are no reason to
- * move a hold. The caller owns it. */
+/* Returns the constraints as a partial pod spec, for node_rules_of(). They tolerate temporary
+ * conditions such as not-ready and disk-pressure, which are no reason to move a hold. The caller
+ * owns the result. */
 json_object *vm_reach(const struct vm *vm, const struct resolve_context *context);

@@ -33,7 +33,8 @@ static void read_taints(json_object *spec, struct node_traits *traits, struct ar
     json_object *source = jget(spec, "taints");
     struct node_taint *taints = arena_alloc(arena, jlen(source) + 1, sizeof(*taints));
 
-    /* The scheduler goes by this field; the taint follows it only later. */
+    /* The scheduler obeys spec.unschedulable at once, while the matching taint appears only
+     * later. */
     traits->cordoned = jget_bool(spec, "unschedulable");
     if (traits->cordoned) {
         taints[traits->taint_count++] = (struct node_taint){TAINT_CORDONED, "", "NoSchedule"};

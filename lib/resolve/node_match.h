@@ -1,5 +1,6 @@
-/* Whether a node suits a pod's selector, node affinity and tolerations, by the scheduler's rules.
- * Pure. It only steers: the scheduler has the last word. */
+/* Tells whether a node suits a pod's selector, node affinity and tolerations, by the scheduler's
+ * rules. Davit uses the answer only to choose a node; the scheduler makes the final decision.
+ * Pure. */
 #pragma once
 
 #include "base/arena.h"
@@ -23,33 +24,34 @@ struct node_traits {
     const char *name;
     const struct node_label *labels;
     size_t label_count;
-    const struct node_taint *taints; /* Those that keep pods away. */
+    const struct node_taint *taints; /* All but those with the effect PreferNoSchedule. */
     size_t taint_count;
     bool cordoned;
-    uint64_t digest; /* Changes with any of the above. */
+    uint64_t digest; /* A hash of the members above, for noticing a change. */
 };
 
 /* The arena owns the result. */
 struct node_traits node_traits_decode(json_object *node, struct arena *arena);
 
-/* NULL if the node lacks it. */
+/* The value of the label `key`, or NULL if the node lacks it. */
 const char *node_label(const struct node_traits *node, const char *key);
 
-/* Each is borrowed from a pod's spec, and may be NULL. */
+/* Each member is borrowed from a pod's spec, and may be NULL. */
 struct node_rules {
     json_object *selector;
     json_object *required_terms;
     json_object *preferred_terms;
     json_object *tolerations;
-    json_object *volume_terms; /* A list of required terms for each volume; see vm_reach(). */
+    json_object *volume_terms; /* The required node terms of each PersistentVolume. */
 };
 
 struct node_rules node_rules_of(json_object *pod_spec);
 
-/* Why the pod cannot go there now, to follow "the node"; or NULL if it can. */
+/* Why the pod cannot run on the node now, or NULL if it can. The text continues a sentence about
+ * the node, such as "is cordoned". */
 const char *node_objection(const struct node_traits *node, const struct node_rules *rules);
 
-/* Whether it could once the node is uncordoned and well. */
+/* Whether the pod could run on the node once the node is uncordoned and healthy. */
 bool node_could_suit(const struct node_traits *node, const struct node_rules *rules);
 
 /* The sum of the weights of the preferred terms that the node meets. */

@@ -31,7 +31,8 @@ static void and_into_terms(json_object *affinity, const char *list, json_object 
         return;
     }
 
-    /* An empty term matches no node. With a requirement added it would match many. */
+    /* An empty term matches no node, so it is left alone: with a requirement it would match
+     * many. */
     JSON_FOREACH(term, terms) {
         if (jlen(jget(term, "matchExpressions")) + jlen(jget(term, "matchFields")) > 0)
             jappend(jensure_array(term, list), json_object_get(rule));
@@ -54,7 +55,7 @@ void affinity_refuse_node_label(json_object *affinity, const char *key, const ch
     and_into_terms(affinity, "matchExpressions", requirement(key, "NotIn", value));
 }
 
-/* By name, since a node's hostname label may differ from it. */
+/* The rule matches the node's name, since its hostname label may differ from the name. */
 void affinity_require_node(json_object *affinity, const char *node)
 {
     and_into_terms(affinity, "matchFields", requirement("metadata.name", "In", node));
@@ -90,7 +91,8 @@ static json_object *tolerate_forever(const char *taint)
     return JOBJ({"key", jstr(taint)}, {"operator", jstr("Exists")}, {"effect", jstr("NoExecute")});
 }
 
-/* They come first because the taint manager goes by the first toleration that matches. */
+/* These tolerations come first, because Kubernetes' taint eviction uses the first one that
+ * matches. */
 json_object *tolerations_new(void)
 {
     return JARR(tolerate_forever("node.kubernetes.io/not-ready"),

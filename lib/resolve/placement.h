@@ -3,21 +3,23 @@
 
 #include "api/vm.h"
 
-/* These change `affinity`, an object, in place. A node rule is ANDed into every required term. */
+/* These functions change the object `affinity` in place. A required node rule is added to every
+ * term, since a node has to match only one of the terms. */
 void affinity_refuse_node_label(json_object *affinity, const char *key, const char *value);
 void affinity_require_node(json_object *affinity, const char *node);
-void affinity_prefer_node(json_object *affinity, const char *node); /* Less than the user's. */
+/* The weight is the lowest, 1. */
+void affinity_prefer_node(json_object *affinity, const char *node);
 void affinity_avoid_group(json_object *affinity, const struct vm_anti_affinity *rule);
 
-/* A copy of `text`, or an empty affinity for NULL. The caller owns it. */
+/* Parses `text`, or makes an empty affinity if it is NULL. The caller owns the result. */
 json_object *affinity_from_text(const char *text);
 
-/* The VM's own affinity, with its architecture. The caller owns it. */
+/* The VM's own affinity, which also requires its architecture. The caller owns the result. */
 json_object *vm_affinity(const struct vm *vm);
 
-/* Tolerates an unready or unreachable node without limit: deleting a pod there would not stop its
- * guest. The caller owns the array. */
+/* A new list that tolerates an unready or unreachable node without a time limit. Evicting a pod
+ * from such a node would not stop its guest. The caller owns the result. */
 json_object *tolerations_new(void);
 
-/* Appends those in the JSON `text`, which may be NULL, that `tolerations` lacks. */
+/* Appends each toleration in the JSON `text` that `tolerations` lacks. `text` may be NULL. */
 void tolerations_add(json_object *tolerations, const char *text);

@@ -38,14 +38,14 @@ static void check(const char *resource, char *path, const struct resolve_context
     free(path);
 }
 
-static void check_amounts(json_object *resources, const char *side,
-                          const struct resolve_context *context, struct faults *faults)
+static void check_resource_list(json_object *resources, const char *side,
+                                const struct resolve_context *context, struct faults *faults)
 {
-    json_object *amounts = jget(resources, side);
+    json_object *quantities = jget(resources, side);
 
-    if (!json_object_is_type(amounts, json_type_object))
+    if (!json_object_is_type(quantities, json_type_object))
         return;
-    json_object_object_foreach(amounts, name, amount) {
+    json_object_object_foreach(quantities, name, amount) {
         if (!text_equal(json_object_get_string(amount), "0"))
             check(name, xasprintf("spec.resources.%s[%s]", side, name), context, faults);
     }
@@ -65,6 +65,6 @@ void raw_gpus_check(const struct vm *vm, const struct resolve_context *context,
               xasprintf("spec.instance.hostDevices[%zu].resourceName", i), context, faults);
 
     CLEANUP(json) json_object *resources = json_from_text(vm->resources);
-    check_amounts(resources, "requests", context, faults);
-    check_amounts(resources, "limits", context, faults);
+    check_resource_list(resources, "requests", context, faults);
+    check_resource_list(resources, "limits", context, faults);
 }

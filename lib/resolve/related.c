@@ -11,7 +11,8 @@ static const struct related *find(const struct resolve_context *context, enum re
     return context->find_related(kind, namespace, name, context->userdata);
 }
 
-/* In PendingPopulation the claim binds only once it is full, and waits for a pod to begin. */
+/* A DataVolume in the phase PendingPopulation is no obstacle. It is filled only once a pod uses its
+ * PVC, and the PVC binds only once it is full, so the pod waits by itself. */
 static struct obstacle check_data_volume(const struct related *data, struct arena *arena)
 {
     if (!data || text_equal(data->phase, "Succeeded") ||
@@ -73,7 +74,8 @@ struct obstacle resolve_volumes(struct resolved_vm *resolved, const struct resol
     return obstacle;
 }
 
-/* A tenant may be able to write the attachment, so its resource gets the checks of the VM's own. */
+/* A tenant may be able to write the attachment, so its resource gets the same checks as a resource
+ * that the VM names itself. */
 static const char *find_resource_fault(const char *resource, const struct resolve_context *context,
                                        struct arena *arena)
 {

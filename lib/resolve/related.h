@@ -1,4 +1,5 @@
-/* Looks up a VM's volumes and network attachments. Pure, and private to resolving. */
+/* Looks up the PVCs, DataVolumes and network attachments that a VM names. Pure. Only resolve.c uses
+ * this header. */
 #pragma once
 
 #include "resolve/resolve.h"

@@ -51,7 +51,7 @@ static struct obstacle order_from_claim(const struct vm *vm, const struct vm_dev
     if (obstacle.reason)
         return obstacle;
 
-    /* A hold stands even if its class has since been deleted or had its maxCount lowered. */
+    /* A hold stays usable even if its class is being deleted or its maxCount has been lowered. */
     order->claim = claim;
     order->count = claim->count;
     order->class = gpu_catalog_find(context->catalog, claim->class_name);
@@ -92,7 +92,7 @@ static struct obstacle resolve_order(const struct vm *vm, const struct vm_device
     return obstacle;
 }
 
-/* Several entries may name one class; its maxCount is for all of them together. */
+/* Several entries may name one class, and its maxCount applies to their sum. */
 static struct obstacle check_totals(const struct resolved_vm *resolved, struct faults *faults,
                                     struct arena *arena)
 {
@@ -122,8 +122,9 @@ static struct obstacle check_totals(const struct resolved_vm *resolved, struct f
     return obstacle_from(faults, arena);
 }
 
-/* What is being done about claims that are in the wrong place; it starts with a space. */
-static const char *news_of_move(const struct resolved_vm *resolved, struct arena *arena)
+/* A sentence, with a leading space, on whether a claim is moving to a node that suits the VM. It is
+ * empty if no claim has tried to move. */
+static const char *describe_move(const struct resolved_vm *resolved, struct arena *arena)
 {
     for (size_t i = 0; i < resolved->vm->gpu_count; i++) {
         const struct gpu_claim *claim = resolved->orders[i].claim;
@@ -139,14 +140,14 @@ static struct obstacle check_node(const struct resolved_vm *resolved,
                                   const struct resolve_context *context, struct arena *arena)
 {
     const struct node_traits *node = context->find_node(resolved->node, context->userdata);
-    CLEANUP(json) json_object *reach = vm_reach(resolved->vm, context);
-    const struct node_rules rules = node_rules_of(reach);
+    CLEANUP(json) json_object *constraints = vm_reach(resolved->vm, context);
+    const struct node_rules rules = node_rules_of(constraints);
     const char *objection = node ? node_objection(node, &rules) : NULL;
 
     if (!objection)
         return (struct obstacle){0};
     return OBSTACLE(REASON_CLAIM_ON_WRONG_NODE, "The VM's GPUs are held on node %s, which %s.%s",
-                    resolved->node, objection, news_of_move(resolved, arena));
+                    resolved->node, objection, describe_move(resolved, arena));
 }
 
 static struct obstacle pin_to_claims(struct resolved_vm *resolved, struct arena *arena)
@@ -165,7 +166,7 @@ static struct obstacle pin_to_claims(struct resolved_vm *resolved, struct arena 
             return OBSTACLE(REASON_CLAIMS_ON_DIFFERENT_NODES,
                             "GPUClaim \"%s\" is on node %s, but GPUClaim \"%s\" is on node %s.%s",
                             first->meta.name, first->status.node, claim->meta.name,
-                            claim->status.node, news_of_move(resolved, arena));
+                            claim->status.node, describe_move(resolved, arena));
         buffer_separate(&holds, ",");
         buffer_printf(&holds, "%s@%s", claim->meta.uid, claim->status.node);
     }

@@ -1,4 +1,6 @@
-/* Turns a VM's references to other objects into facts, so that building cannot fail. Pure. */
+/* Resolves a VM: looks up the classes, claims, volumes and networks that it names, and derives its
+ * plan. The result is either an obstacle, or all that is needed to build the pod, which then cannot
+ * fail. Pure. */
 #pragma once
 
 #include "api/gpu_claim.h"
@@ -9,23 +11,24 @@
 #include "resolve/node_match.h"
 #include "resolve/settings.h"
 
-/* All borrowed. */
+/* How resolving looks up other objects. The controller answers from its caches, and `kubectl davit
+ * render` from files. Every member and every result is borrowed. */
 struct resolve_context {
     const struct pod_settings *settings;
     const struct gpu_catalog *catalog;
     /* A claim in the VM's namespace, or NULL. */
     const struct gpu_claim *(*find_claim)(const struct vm *vm, const char *name, void *userdata);
-    /* NULL for a node that is not known. This and list_group_nodes may themselves be NULL. */
+    /* Returns NULL for an unknown node. find_node and list_group_nodes may themselves be NULL. */
     const struct node_traits *(*find_node)(const char *name, void *userdata);
-    /* NULL for one that is not known. A PersistentVolume has no namespace. */
+    /* Returns NULL for an unknown object. For a PersistentVolume, `namespace` is NULL. */
     const struct related *(*find_related)(enum related_kind kind, const char *namespace,
                                           const char *name, void *userdata);
-    /* Adds the nodes of the other VMs of its anti-affinity group. */
+    /* Adds to `nodes` the nodes of the other VMs in the VM's anti-affinity group. */
     void (*list_group_nodes)(const struct vm *vm, struct string_list *nodes, void *userdata);
     void *userdata;
 };
 
-/* One entry of `gpus`. */
+/* One entry of spec.instance.gpus, with its class and claim looked up. */
 struct gpu_order {
     const char *name;
     const char *resource;
@@ -40,14 +43,14 @@ struct resolved_vm {
     const struct pod_settings *settings;
     const struct gpu_catalog *catalog;
     const struct gpu_order *orders;       /* As many as `vm->gpu_count`. */
-    const char *node;                     /* Where its claims are, or NULL. */
-    const char *holds;                    /* Changes when a claim is replaced or moves; or NULL. */
-    const struct related **volume_claims; /* For each volume that is persistent. */
-    const char **network_resources;       /* For each interface whose attachment names one. */
+    const char *node;                     /* The node of the VM's claims, or NULL. */
+    const char *holds;                    /* Each claim's UID and node, or NULL. */
+    const struct related **volume_claims; /* By volume: its PVC, or NULL. */
+    const char **network_resources;       /* By interface: its resource, or NULL. */
     struct plan plan;
 };
 
-/* Validates and resolves. Unless there is an obstacle, `*ret` is set and borrows from the other
- * arguments. The obstacle InvalidSpec also fills `faults`, which starts empty. */
+/* Validates and resolves `vm`. Unless there is an obstacle, `*ret` is set and borrows from the
+ * other arguments. `faults` must be empty; with the obstacle InvalidSpec, it lists each fault. */
 struct obstacle vm_resolve(const struct vm *vm, const struct resolve_context *context,
                            struct resolved_vm *ret, struct faults *faults, struct arena *arena);

@@ -1,4 +1,4 @@
-/* What the cluster's admin chose for every VM and claim. */
+/* The controller's flags that apply to every VM and claim. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,9 +8,9 @@ struct pod_settings {
     const char *launcher_image; /* Borrowed. */
     int64_t cpu_ratio_milli;
     int64_t loss_grace_ms; /* How long a node may lack GPUs before holds on it end. */
-    int64_t slow_start_ms; /* A start that takes longer says what it is waiting for. */
+    int64_t slow_start_ms; /* After this long, a starting VM says what it is waiting for. */
     bool emulation;
-    bool serves_virtink; /* VMs are in its API group. */
+    bool serves_virtink; /* VMs are in Virtink's API group. */
     bool gpu_enabled;
     bool raw_gpus_forbidden;
     const char *gpu_resource_names; /* Borrowed; separated by commas. May be NULL. */

@@ -36,17 +36,19 @@ static const struct flag flags[] = {
      "Or " VIRTINK_GROUP ", to serve Virtink's manifests."},
     {"kubeconfig", FLAG_STRING, AT(daemon.kubeconfig), NULL,
      "Otherwise $KUBECONFIG, the pod's service account, or ~/.kube/config."},
-    {"kube-api-qps", FLAG_MILLI, AT(daemon.qps_milli), "0", "Requests a second; 0 for no limit."},
-    {"kube-api-burst", FLAG_INT, AT(daemon.burst), "100", "Requests allowed at once above that."},
-    {"leader-elect", FLAG_BOOL, AT(daemon.leader_elect), "false",
+    {"kube-api-qps", FLAG_MILLI, AT(daemon.manager.qps_milli), "0",
+     "Requests a second; 0 for no limit."},
+    {"kube-api-burst", FLAG_INT, AT(daemon.manager.burst), "100",
+     "Requests allowed at once above that."},
+    {"leader-elect", FLAG_BOOL, AT(daemon.manager.leader_elect), "false",
      "Write only while holding the Lease davit-controller."},
-    {"leader-election-namespace", FLAG_STRING, AT(daemon.leader_namespace), "davit-system",
+    {"leader-election-namespace", FLAG_STRING, AT(daemon.manager.leader_namespace), "davit-system",
      "Where the Lease, the Services and the certificate's Secret are."},
-    {"leader-elect-lease-duration", FLAG_DURATION, AT(daemon.lease_duration_ms), "15s",
+    {"leader-elect-lease-duration", FLAG_DURATION, AT(daemon.manager.lease_duration_ms), "15s",
      "How long a standby waits for a silent leader."},
-    {"leader-elect-renew-deadline", FLAG_DURATION, AT(daemon.renew_deadline_ms), "10s",
+    {"leader-elect-renew-deadline", FLAG_DURATION, AT(daemon.manager.renew_deadline_ms), "10s",
      "How long a leader that cannot renew goes on."},
-    {"leader-elect-retry-period", FLAG_DURATION, AT(daemon.retry_period_ms), "2s",
+    {"leader-elect-retry-period", FLAG_DURATION, AT(daemon.manager.retry_period_ms), "2s",
      "The time between renewals."},
     {"health-probe-bind-address", FLAG_STRING, AT(daemon.serving.probe_address), ":8081",
      "Where /healthz and /readyz are served; 0 for nowhere."},
@@ -60,7 +62,7 @@ static const struct flag flags[] = {
      "The same for metrics. Without it they use the webhooks' certificate."},
     {"certificate-lifetime", FLAG_DURATION, AT(daemon.serving.certificate_lifetime_ms), "8760h",
      "How long the controller's own certificates last."},
-    {"shutdown-delay", FLAG_DURATION, AT(daemon.shutdown_delay_ms), "0s",
+    {"shutdown-delay", FLAG_DURATION, AT(daemon.manager.shutdown_delay_ms), "0s",
      "How long to go on serving after SIGTERM. The Lease is released at once."},
     {"log-level", FLAG_STRING, AT(log_level), "info", "debug, info, warn or error."},
     {"zap-log-level", FLAG_STRING, AT(log_level), NULL, "The same as --log-level."},
@@ -71,19 +73,21 @@ static const struct flag flags[] = {
 
 static const char *find_fault(const struct daemon_options *options)
 {
+    const struct kube_manager_options *manager = &options->manager;
+
     if (text_empty(options->pods.launcher_image))
         return "--launcher-image must not be empty";
     if (options->pods.cpu_ratio_milli < 1000)
         return "--cpu-allocation-ratio must be at least 1";
     if (options->serving.certificate_lifetime_ms < 30000)
         return "--certificate-lifetime must be at least 30s";
-    if (options->qps_milli > 0 && options->burst < 1)
+    if (manager->qps_milli > 0 && manager->burst < 1)
         return "--kube-api-burst must be at least 1";
-    if (text_empty(options->leader_namespace))
+    if (text_empty(manager->leader_namespace))
         return "--leader-election-namespace must not be empty";
-    if (options->lease_duration_ms <= options->renew_deadline_ms)
+    if (manager->lease_duration_ms <= manager->renew_deadline_ms)
         return "--leader-elect-lease-duration must be longer than --leader-elect-renew-deadline";
-    if (options->retry_period_ms < 1 || options->renew_deadline_ms <= options->retry_period_ms)
+    if (manager->retry_period_ms < 1 || manager->renew_deadline_ms <= manager->retry_period_ms)
         return "--leader-elect-retry-period must be above 0 and below "
                "--leader-elect-renew-deadline";
     return NULL;

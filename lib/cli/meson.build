@@ -22,7 +22,7 @@ sources = files(
   'render/schema.c',
   'why/why.c',
 )
-uses = [controller, device]
+uses = [cluster, device]
 cli = declare_dependency(dependencies: uses, include_directories: lib_headers,
   link_with: static_library('cli', sources, embedded_crds, dependencies: uses,
     include_directories: lib_headers, implicit_include_directories: false))

@@ -1,25 +1,25 @@
-/* The reconcilers of all kinds, with their caches. Loop thread only. */
+/* Davit's controller: its reconcilers, its queue planner and what they know of the cluster, all on
+ * one manager. Loop thread only. */
 #pragma once
 
-#include "kube/client.h"
-#include "resolve/settings.h"
+#include "cluster/cluster.h"
+#include "controller/queue/planner.h"
+#include "controller/webhook/webhook.h"
+#include "kube/manager.h"
 
-struct controller;
+/* Owns its members. */
+struct controller {
+    struct kube_manager *manager;
+    struct cluster *cluster;
+    struct queue_planner *planner;
+    struct webhooks webhooks;
+};
 
-/* Starts filling the caches, and writes nothing until it is activated. `on_synced` runs once, when
- * every cache is complete. Borrows `client` and `userdata`. The caller owns the result. */
-struct controller *controller_new(struct kube_client *client, const struct pod_settings *settings,
-                                  void (*on_synced)(void *userdata), void *userdata);
+/* Consumes `manager` and copies `settings`. The caller owns the result, and runs the manager. */
+struct controller *controller_new(struct kube_manager *manager,
+                                  const struct pod_settings *settings);
 
-bool controller_synced(const struct controller *controller);
+/* For the manager's `on_active` hook. */
+void controller_on_active(struct controller *controller, bool active);
 
-/* Only once synced. Turning it off lets running passes finish. */
-void controller_set_active(struct controller *controller, bool active);
-
-/* Whether no pass is running and no Event is waiting. */
-bool controller_idle(const struct controller *controller);
-
-/* To shut down: stop, free the client, which ends the running passes, then free.
- * `controller` may be NULL in both. */
-void controller_stop(struct controller *controller);
 void controller_free(struct controller *controller);

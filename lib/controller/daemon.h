@@ -1,4 +1,4 @@
-/* The controller process from start to exit: probes, election, reconciling, hand-over. */
+/* The controller process from start to exit: the manager, the controller and the servers. */
 #pragma once
 
 #include "base/error.h"
@@ -7,14 +7,7 @@
 /* Strings are borrowed. */
 struct daemon_options {
     const char *kubeconfig;
-    int64_t qps_milli;
-    int64_t burst;
-    bool leader_elect;
-    const char *leader_namespace;
-    int64_t lease_duration_ms;
-    int64_t renew_deadline_ms;
-    int64_t retry_period_ms;
-    int64_t shutdown_delay_ms;
+    struct kube_manager_options manager; /* Its name and its user agent are filled in. */
     struct serving_options serving;
     struct pod_settings pods;
 };

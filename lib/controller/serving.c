@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "controller/census.h"
-#include "controller/enforcement.h"
-#include "controller/webhook.h"
+#include "cluster/enforcement.h"
+#include "controller/metrics/metrics.h"
+#include "controller/webhook/webhook.h"
 #include "kube/authorizer.h"
 #include "kube/metrics.h"
 #include "kube/process_metrics.h"
@@ -35,19 +35,24 @@ struct scrape {
     struct http_exchange *exchange;
 };
 
-/* NULL if it is ready. */
+static bool is_synced(const struct serving *serving)
+{
+    return kube_caches_synced(kube_manager_caches(serving->controller->manager));
+}
+
+/* NULL if this replica is ready. */
 static const char *why_unready(struct serving *serving)
 {
     if (serving->winding_down)
         return "shutting down\n";
-    if (!controller_synced(serving->controller))
+    if (!is_synced(serving))
         return "the caches have not synced\n";
     if (!serving->webhooks)
         return NULL;
     if (!serving->shared_identity.context)
         return "there is no serving certificate\n";
 
-    /* Only at first. During a rotation the bundle is briefly behind, and nothing is wrong. */
+    /* Trust is checked only at the start. During a rotation the bundle is briefly behind. */
     if (!serving->was_trusted)
         serving->was_trusted = !serving->issuer || serving_cert_trusted(serving->issuer);
     return serving->was_trusted ? NULL : "the webhooks' caBundle is not current\n";
@@ -68,8 +73,8 @@ static void handle_webhook(struct http_exchange *exchange, void *userdata)
 {
     struct serving *serving = userdata;
 
-    if (controller_synced(serving->controller))
-        webhook_handle(serving->controller, exchange);
+    if (is_synced(serving))
+        webhook_handle(&serving->controller->webhooks, exchange);
     else
         http_answer(exchange, 503, HTTP_TEXT, "the caches have not synced\n");
 }
@@ -82,7 +87,8 @@ static void write_metrics(const struct serving *serving, struct buffer *output)
     metric_set(&expiry, LABELS("server", "metrics"), (double)serving->metrics_identity->expires_at);
     metric_set(&build, LABELS("version", DAVIT_VERSION), 1);
     process_metrics_update();
-    census_update(serving->controller);
+    controller_metrics_update(serving->controller->cluster,
+                              kube_manager_active(serving->controller->manager));
     metrics_write(output);
 }
 
@@ -167,10 +173,11 @@ static void set_up_identities(struct serving *serving, struct kube_client *clien
         start_issuer(serving, client, namespace, options->certificate_lifetime_ms);
 }
 
-int serving_start(struct kube_client *client, struct controller *controller, const char *namespace,
+int serving_start(struct controller *controller, const char *namespace,
                   const struct serving_options *options, struct serving **ret, struct error *err)
 {
     struct serving *serving = NEW(struct serving);
+    struct kube_client *client = kube_manager_client(controller->manager);
 
     *ret = serving;
     serving->controller = controller;

@@ -16,7 +16,7 @@ struct serving_options {
 };
 
 /* Borrows its arguments. The caller owns `*ret`, also after a failure. */
-int serving_start(struct kube_client *client, struct controller *controller, const char *namespace,
+int serving_start(struct controller *controller, const char *namespace,
                   const struct serving_options *options, struct serving **ret, struct error *err);
 
 /* Only the active replica writes certificates. */

@@ -61,6 +61,18 @@ static void drop(struct kube_cache *cache, struct kube_object *record,
     kube_object_free(record);
 }
 
+/* Consumes `record`, and frees `before`, which may be NULL. */
+static void replace(struct kube_cache *cache, struct kube_object *before,
+                    struct kube_object *record, enum kube_change_source source)
+{
+    if (before)
+        update_indexes(cache, before, bucket_remove);
+    map_put(&cache->records, record->key, record);
+    update_indexes(cache, record, bucket_add);
+    announce(cache, (struct kube_change){before, record, source, record});
+    kube_object_free(before);
+}
+
 /* Consumes `record`. */
 static void store(struct kube_cache *cache, struct kube_object *record,
                   enum kube_change_source source)
@@ -75,13 +87,20 @@ static void store(struct kube_cache *cache, struct kube_object *record,
         kube_object_free(record);
         return;
     }
+    replace(cache, before, record, source);
+}
 
-    if (before)
-        update_indexes(cache, before, bucket_remove);
-    map_put(&cache->records, record->key, record);
-    update_indexes(cache, record, bucket_add);
-    announce(cache, (struct kube_change){before, record, source, record});
-    kube_object_free(before);
+void kube_cache_put(struct kube_cache *cache, struct kube_object *record)
+{
+    replace(cache, map_get(&cache->records, record->key), record, KUBE_CHANGE_LOCAL);
+}
+
+void kube_cache_remove(struct kube_cache *cache, const char *key)
+{
+    struct kube_object *record = map_get(&cache->records, key);
+
+    if (record)
+        drop(cache, record, NULL, KUBE_CHANGE_LOCAL);
 }
 
 static void set_position(struct kube_cache *cache, const char *resource_version)

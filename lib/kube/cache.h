@@ -13,6 +13,7 @@ enum kube_change_source {
     KUBE_CHANGE_WATCHED, /* In a deletion, `latest` is the object's final state. */
     KUBE_CHANGE_LISTED,  /* A deletion is a tombstone: `latest` may be stale. */
     KUBE_CHANGE_REPLIED, /* The answer to one of this process's own calls. */
+    KUBE_CHANGE_LOCAL,   /* From kube_cache_put() or kube_cache_remove(). */
 };
 
 /* A new UID under an old name comes as a deletion and an addition. An object that leaves the
@@ -60,6 +61,10 @@ const char *kube_cache_position(const struct kube_cache *cache);
 
 const struct json_shape *kube_cache_shape(const struct kube_cache *cache);
 
+/* These two are for records that this process works out itself. The first consumes `record`. */
+void kube_cache_put(struct kube_cache *cache, struct kube_object *record);
+void kube_cache_remove(struct kube_cache *cache, const char *key);
+
 /* The rest feed the cache, and borrow the JSON. */
 
 /* These three take the result of kube_object_peek(). The first two are true if the cache has that
@@ -76,6 +81,6 @@ void kube_cache_commit_list(struct kube_cache *cache, const char *resource_versi
 /* `type` is ADDED, MODIFIED, DELETED or BOOKMARK. */
 void kube_cache_apply_event(struct kube_cache *cache, const char *type, json_object *object);
 
-/* Takes an object from a reply, so that the next pass sees its own write however far the watch
+/* Takes an object from a reply, so that the next reconcile sees its own write however far the watch
  * lags. False if the cache knew as much already. The object must match the watch's selectors. */
 bool kube_cache_absorb(struct kube_cache *cache, json_object *object);

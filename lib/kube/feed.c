@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-static enum watch_verdict read_failure(struct slice text, struct error *err)
+static enum watch_outcome read_failure(struct slice text, struct error *err)
 {
     CLEANUP(json) json_object *status = NULL;
 
@@ -11,7 +11,7 @@ static enum watch_verdict read_failure(struct slice text, struct error *err)
     return jget_int(status, "code") == 429 ? WATCH_MUST_RESUME : WATCH_MUST_RELIST;
 }
 
-enum watch_verdict kube_feed_event(struct kube_cache *cache, struct slice line, struct error *err)
+enum watch_outcome kube_feed_event(struct kube_cache *cache, struct slice line, struct error *err)
 {
     CLEANUP(json) json_object *object = NULL;
     struct slice type;

@@ -4,15 +4,15 @@
 
 #include "kube/cache.h"
 
-enum watch_verdict {
+enum watch_outcome {
     WATCH_GOES_ON,
     WATCH_SKIPPED, /* The object is unreadable. */
     WATCH_MUST_RESUME,
     WATCH_MUST_RELIST,
 };
 
-/* One line of a watch. All but the first verdict fill `err`. */
-enum watch_verdict kube_feed_event(struct kube_cache *cache, struct slice line, struct error *err);
+/* One line of a watch. All but the first outcome fill `err`. */
+enum watch_outcome kube_feed_event(struct kube_cache *cache, struct slice line, struct error *err);
 
 /* One item of a list. */
 int kube_feed_listed(struct kube_cache *cache, struct slice item, struct error *err);

@@ -70,14 +70,14 @@ static void on_watch_line(const char *line, size_t len, void *userdata)
 {
     struct kube_informer *informer = userdata;
     struct error err;
-    enum watch_verdict verdict = kube_feed_event(informer->cache, (struct slice){line, len}, &err);
+    enum watch_outcome outcome = kube_feed_event(informer->cache, (struct slice){line, len}, &err);
 
-    if (verdict == WATCH_GOES_ON)
+    if (outcome == WATCH_GOES_ON)
         informer->watch_had_events = true;
-    else if (verdict == WATCH_SKIPPED)
+    else if (outcome == WATCH_SKIPPED)
         report_skipped(informer, &err);
     else
-        end_watch(informer, verdict == WATCH_MUST_RELIST, error_text(&err));
+        end_watch(informer, outcome == WATCH_MUST_RELIST, error_text(&err));
 }
 
 static void on_watch_ended(const struct kube_reply *reply, void *userdata)

@@ -12,28 +12,28 @@
 enum {
     FIRST_BACKOFF_MS = 5,
     STARTS_PER_TURN = 256,
-    MAX_RUNNING_CHORES = 2,
+    MAX_RUNNING_PERIODIC = 2,
 };
 
 #define QUEUE_LABELS(queue) \
     LABELS("controller", (queue)->options.name, "name", (queue)->options.name)
 
-static struct metric depth = METRIC(GAUGE, "workqueue_depth", "Keys that wait for a pass.");
+static struct metric depth = METRIC(GAUGE, "workqueue_depth", "Keys that wait to be reconciled.");
 static struct metric adds = METRIC(COUNTER, "workqueue_adds_total", "Keys added.");
 static struct metric retries =
-    METRIC(COUNTER, "workqueue_retries_total", "Passes that are retried.");
+    METRIC(COUNTER, "workqueue_retries_total", "Reconciles that are retried.");
 static struct metric waited =
     METRIC(HISTOGRAM, "workqueue_queue_duration_seconds", "How long keys wait.");
 static struct metric worked =
-    METRIC(HISTOGRAM, "workqueue_work_duration_seconds", "How long passes take.");
+    METRIC(HISTOGRAM, "workqueue_work_duration_seconds", "How long reconciles take.");
 
 struct work {
     struct workqueue *queue;
     char *key;
-    bool wanted; /* In the line, or due there once it stops running. */
+    bool wanted; /* In a list, or due there once it stops running. */
     bool running;
-    bool is_chore; /* Nothing has changed: it is wanted by the clock, or for a resync. */
-    bool runs_as_chore;
+    bool is_periodic; /* The clock or a resync asked for it, and not a change. */
+    bool runs_as_periodic;
     int64_t failures;
     struct timer *delay;
     int64_t due_ms;
@@ -42,16 +42,16 @@ struct work {
     TAILQ_ENTRY(work) link;
 };
 
-TAILQ_HEAD(work_line, work);
+TAILQ_HEAD(work_list, work);
 
 struct workqueue {
     uv_loop_t *loop;
     struct workqueue_options options;
     struct map works;
-    struct work_line line;
-    struct work_line chores;
+    struct work_list changed;
+    struct work_list periodic;
     size_t running;
-    size_t running_chores;
+    size_t running_periodic;
     bool paused;
     struct token_bucket retries;
     struct timer *starter;
@@ -72,24 +72,24 @@ static void wake(struct workqueue *queue)
         timer_start(queue->starter, 0);
 }
 
-static struct work_line *line_of(struct work *work)
+static struct work_list *list_of(struct work *work)
 {
-    return work->is_chore ? &work->queue->chores : &work->queue->line;
+    return work->is_periodic ? &work->queue->periodic : &work->queue->changed;
 }
 
-/* Chores have a few places of their own, so that they neither hold up news nor starve. */
+/* Periodic work has a few places of its own, so it neither delays other work nor starves. */
 static struct work *next_work(struct workqueue *queue)
 {
     bool has_room = queue->running < queue->options.max_running;
-    struct work *news = TAILQ_FIRST(&queue->line);
+    struct work *changed = TAILQ_FIRST(&queue->changed);
 
     if (queue->paused || !has_room)
         return NULL;
-    if (news && queue->running + 1 < queue->options.max_running)
-        return news;
-    if (queue->running_chores < MAX_RUNNING_CHORES && !TAILQ_EMPTY(&queue->chores))
-        return TAILQ_FIRST(&queue->chores);
-    return news;
+    if (changed && queue->running + 1 < queue->options.max_running)
+        return changed;
+    if (queue->running_periodic < MAX_RUNNING_PERIODIC && !TAILQ_EMPTY(&queue->periodic))
+        return TAILQ_FIRST(&queue->periodic);
+    return changed;
 }
 
 static void start_some(void *userdata)
@@ -101,9 +101,9 @@ static void start_some(void *userdata)
 
         if (!work)
             return;
-        TAILQ_REMOVE(line_of(work), work, link);
-        work->runs_as_chore = work->is_chore;
-        queue->running_chores += work->is_chore;
+        TAILQ_REMOVE(list_of(work), work, link);
+        work->runs_as_periodic = work->is_periodic;
+        queue->running_periodic += work->is_periodic;
         work->wanted = false;
         work->running = true;
         work->started_at = clock_stopwatch();
@@ -132,31 +132,31 @@ static struct work *find_or_create(struct workqueue *queue, const char *key)
 
 static void promote(struct work *work)
 {
-    work->is_chore = false;
+    work->is_periodic = false;
     if (work->running)
         return;
-    TAILQ_REMOVE(&work->queue->chores, work, link);
-    TAILQ_INSERT_TAIL(&work->queue->line, work, link);
+    TAILQ_REMOVE(&work->queue->periodic, work, link);
+    TAILQ_INSERT_TAIL(&work->queue->changed, work, link);
     wake(work->queue);
 }
 
-static void want(struct work *work, bool is_chore)
+static void want(struct work *work, bool is_periodic)
 {
     struct workqueue *queue = work->queue;
 
-    if (work->wanted && work->is_chore && !is_chore) {
+    if (work->wanted && work->is_periodic && !is_periodic) {
         promote(work);
         return;
     }
     if (work->wanted)
         return;
-    work->is_chore = is_chore;
+    work->is_periodic = is_periodic;
     work->wanted = true;
     work->wanted_at = clock_stopwatch();
     metric_add(&depth, QUEUE_LABELS(queue), 1);
     metric_add(&adds, QUEUE_LABELS(queue), 1);
     if (!work->running) {
-        TAILQ_INSERT_TAIL(line_of(work), work, link);
+        TAILQ_INSERT_TAIL(list_of(work), work, link);
         wake(queue);
     }
 }
@@ -191,10 +191,10 @@ static void end_run(struct work *work)
 
     work->running = false;
     queue->running--;
-    queue->running_chores -= work->runs_as_chore;
+    queue->running_periodic -= work->runs_as_periodic;
     metric_observe(&worked, QUEUE_LABELS(queue), work_seconds(work));
     if (work->wanted)
-        TAILQ_INSERT_TAIL(line_of(work), work, link);
+        TAILQ_INSERT_TAIL(list_of(work), work, link);
     else if (!work->delay)
         work_free(map_remove(&queue->works, work->key));
     wake(queue);
@@ -237,7 +237,7 @@ void workqueue_add(struct workqueue *queue, const char *key)
     want(find_or_create(queue, key), false);
 }
 
-void workqueue_add_chore(struct workqueue *queue, const char *key)
+void workqueue_add_periodic(struct workqueue *queue, const char *key)
 {
     want(find_or_create(queue, key), true);
 }
@@ -267,8 +267,8 @@ struct workqueue *workqueue_new(uv_loop_t *loop, const struct workqueue_options 
     queue->paused = true;
     queue->retries = (struct token_bucket){.per_second = 10, .burst = 100};
     queue->starter = timer_new(loop, start_some, queue);
-    TAILQ_INIT(&queue->line);
-    TAILQ_INIT(&queue->chores);
+    TAILQ_INIT(&queue->changed);
+    TAILQ_INIT(&queue->periodic);
     metric_add(&depth, QUEUE_LABELS(queue), 0);
     metric_add(&adds, QUEUE_LABELS(queue), 0);
     metric_add(&retries, QUEUE_LABELS(queue), 0);

@@ -1,5 +1,5 @@
-/* Keys that need a pass. Many run at once, but never one key twice: a key added while it runs runs
- * once more afterwards. Loop thread only. */
+/* Keys that wait to be reconciled. Many run at once, but never one key twice: a key added while it
+ * runs runs once more afterwards. Loop thread only. */
 #pragma once
 
 #include <stdbool.h>
@@ -28,17 +28,19 @@ void workqueue_free(struct workqueue *queue);
 void workqueue_set_paused(struct workqueue *queue, bool paused);
 size_t workqueue_running(const struct workqueue *queue);
 
-/* Both copy `key`, and never run it before returning. Of two delays the earlier stands. */
+/* These three copy `key`, and never run it before returning. */
 void workqueue_add(struct workqueue *queue, const char *key);
 
-/* For a key of which nothing new is known. Like one whose delay is over, it lets others pass. */
-void workqueue_add_chore(struct workqueue *queue, const char *key);
+/* For a resync. Periodic work runs at most two at a time, after work that a change has caused. */
+void workqueue_add_periodic(struct workqueue *queue, const char *key);
+
+/* A key whose delay is over counts as periodic. Of two delays for one key, the earlier stands. */
 void workqueue_add_after(struct workqueue *queue, const char *key, int64_t delay_ms);
 
 /* Borrowed until the work ends. */
 const char *work_key(const struct work *work);
 
-/* How long it has been running. */
+/* How long the work has been running. */
 double work_seconds(const struct work *work);
 
 /* Ends the work and resets its key's back-off. With `again_after_ms` of 0 or more the key runs

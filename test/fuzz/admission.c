@@ -1,6 +1,6 @@
 /* A review on the first line, for every handler; then the cluster, as watch events. */
-#include "controller/admit.h"
-#include "controller/lookups.h"
+#include "cluster/lookups.h"
+#include "controller/webhook/admit.h"
 #include "fuzz.h"
 #include "offline.h"
 
@@ -30,7 +30,7 @@ void fuzz_one(const char *text, size_t len)
     admit_handler *const handlers[] = {admit_default_vm, admit_validate_vm, admit_validate_class,
                                        admit_validate_claim, admit_pod};
     CLEANUP(json) json_object *quotas = json_object_new_array();
-    const struct admit_context context = {controller_resolve_context(offline_start()), largest_node,
+    const struct admit_context context = {cluster_resolve_context(offline_start()), largest_node,
                                           true, quotas};
     const struct slice input = {text, len};
     struct slice body = {0};

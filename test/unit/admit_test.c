@@ -1,4 +1,4 @@
-#include "controller/admit.h"
+#include "controller/webhook/admit.h"
 #include "support.h"
 
 #define VARIABLE "resourcePCIAddressEnvVarName"

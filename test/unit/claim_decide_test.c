@@ -1,4 +1,4 @@
-#include "controller/claim_decide.h"
+#include "controller/claim/decide.h"
 #include "support.h"
 
 #define FINALIZER "finalizers: [davit.dev/hold]"
@@ -156,13 +156,13 @@ static const struct claim_case {
 
 static struct pod_record *holder_from(json_object *item, size_t index)
 {
-    static const struct amount slot = {"gpuclass.davit.dev/k", 1};
+    static const struct resource_count slot = {"gpuclass.davit.dev/k", 1};
     struct pod_record *pod = ARENA_NEW(&test_arena, struct pod_record);
 
     pod->meta.name = arena_printf(&test_arena, "davit-hold-%zu", index);
     pod->meta.deleting = jget_bool(item, "deleting");
     pod->meta.created_at = jget_int(item, "createdAt");
-    pod->requests = (struct amounts){&slot, !jget_bool(item, "foreign")};
+    pod->requests = (struct resource_counts){&slot, !jget_bool(item, "foreign")};
     pod->owning_pod_uid = jget_bool(item, "unshared") ? NULL : "p1";
     pod->spec_hash = text_or(jget_str(item, "hash"), "current");
     pod->ended = jget_bool(item, "ended");

@@ -1,4 +1,4 @@
-#include "controller/slots.h"
+#include "cluster/slots.h"
 #include "support.h"
 
 static const struct {
@@ -80,8 +80,8 @@ static const struct {
 TABLE_TEST(pods_are_counted_as_the_scheduler_does, pods)
 {
     json_object *spec = yaml(arena_printf(&test_arena, "{%s}", pods[_i].spec));
-    struct amounts amounts = amounts_from_pod_spec(spec, &test_arena);
+    struct resource_counts counts = resource_counts_from_pod_spec(spec, &test_arena);
 
-    ck_assert_uint_eq(amounts.len, 1);
-    ck_assert_int_eq(amounts_count(amounts, "a.com/gpu"), pods[_i].count);
+    ck_assert_uint_eq(counts.len, 1);
+    ck_assert_int_eq(resource_counts_get(counts, "a.com/gpu"), pods[_i].count);
 }

@@ -1,4 +1,4 @@
-#include "controller/vm_decide.h"
+#include "controller/vm/decide.h"
 #include "support.h"
 
 /* 2026-01-02T03:04:05Z */
@@ -57,7 +57,7 @@ static struct vm_observed observe(struct situation given)
     pod->meta.owner.uid = given.traits & FOREIGN ? "v0" : "v1";
     pod->meta.deleting = given.traits & DELETING;
     pod->spec_hash = given.traits & OLD_SPEC ? "old" : vm->spec_hash;
-    *(given.traits & GONE ? &seen.departed : &seen.pod) = pod;
+    *(given.traits & GONE ? &seen.deleted_pod : &seen.pod) = pod;
     return seen;
 }
 

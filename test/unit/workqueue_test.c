@@ -111,13 +111,13 @@ TEST(retries_back_off)
     }
 }
 
-TEST(news_passes_chores_which_get_two_places)
+TEST(changes_go_before_periodic_work_which_gets_two_places)
 {
     CLEANUP(bench) struct bench bench = {0};
 
     bench_start(&bench, 8);
     for (const char *const *key = (const char *[]){"a", "b", "c", "d", NULL}; *key; key++)
-        workqueue_add_chore(bench.queue, *key);
+        workqueue_add_periodic(bench.queue, *key);
     workqueue_add(bench.queue, "news");
     ck_assert_uint_eq(settle(&bench), 3);
     ck_assert_str_eq(work_key(bench.started[0]), "news");

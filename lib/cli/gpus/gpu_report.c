@@ -6,8 +6,8 @@
 #include "api/group.h"
 #include "base/text.h"
 #include "cli/common/kubectl.h"
-#include "controller/amounts.h"
-#include "controller/line.h"
+#include "cluster/queue_order.h"
+#include "cluster/resource_counts.h"
 #include "pod/holder_pod.h"
 
 /* One of an object's members, for another to own. */
@@ -44,7 +44,8 @@ struct queued {
 
 static int compare_queued(const void *a, const void *b)
 {
-    return line_compare(((const struct queued *)a)->claim, ((const struct queued *)b)->claim);
+    return queue_order_compare(((const struct queued *)a)->claim,
+                               ((const struct queued *)b)->claim);
 }
 
 static void add_line(json_object *claims, json_object *waiting)
@@ -76,12 +77,12 @@ static void add_line(json_object *claims, json_object *waiting)
 static void add_pod(json_object *pod, json_object *allocations, json_object *waiting)
 {
     CLEANUP(arena) struct arena arena = {0};
-    struct amounts amounts = amounts_from_pod_spec(jget(pod, "spec"), &arena);
+    struct resource_counts counts = resource_counts_from_pod_spec(jget(pod, "spec"), &arena);
     json_object *vm = jfind(jget(pod, "metadata.ownerReferences"), "kind", "VirtualMachine");
     bool is_placed = jget(pod, "spec.nodeName");
 
-    for (size_t i = 0; i < amounts.len; i++) {
-        const struct amount *slots = &amounts.items[i];
+    for (size_t i = 0; i < counts.len; i++) {
+        const struct resource_count *slots = &counts.items[i];
 
         if (slots->count == 0 || !text_starts_with(slots->resource, SLOT_PREFIX))
             continue;
@@ -124,8 +125,8 @@ static json_object *nodes_of(json_object *class, json_object *nodes, json_object
         CLEANUP(arena) struct arena arena = {0};
         const char *name = jget_str(node, "metadata.name");
         int64_t capacity =
-            amounts_count(amounts_from_list(jget(node, "status.allocatable"), &arena),
-                          jget_str(class, "spec.resourceName"));
+            resource_counts_get(resource_counts_from_list(jget(node, "status.allocatable"), &arena),
+                                jget_str(class, "spec.resourceName"));
         int64_t in_use = count_on(allocations, class_name, name, "InUse");
         int64_t held = count_on(allocations, class_name, name, "Held");
 

@@ -1,0 +1,47 @@
+#include "cluster/demand.h"
+
+#include "api/gpu_claim.h"
+#include "base/text.h"
+#include "cluster/lookups.h"
+
+/* The count comes from the claims' status, which only the controller can write. */
+static int64_t claimed_by(const struct cluster *cluster, const struct pod_record *pod,
+                          const struct gpu_class *class)
+{
+    const struct map *claims =
+        kube_cache_by_index(cluster->claims, CLAIMS_BY_ATTACHED_POD, pod->meta.uid);
+    int64_t count = 0;
+
+    MAP_FOREACH(entry, claims) {
+        const struct gpu_claim *claim = entry->value;
+        if (text_equal(claim->class_name, class->meta.name))
+            count += claim->count;
+    }
+    return count;
+}
+
+struct gpu_demand demand_on(const struct cluster *cluster, const char *node,
+                            const struct gpu_class *class)
+{
+    struct gpu_demand demand = {0};
+
+    MAP_FOREACH(entry, kube_cache_by_index(cluster->pods, PODS_BY_NODE, node)) {
+        const struct pod_record *pod = entry->value;
+        const struct gpu_claim *claim = claim_of_holder(cluster, pod);
+        bool is_unsettled = pod->name_prefix && !(claim && holder_keeps(pod, claim));
+
+        gpu_demand_add(&demand, class, pod, claimed_by(cluster, pod, class), is_unsettled);
+    }
+    return demand;
+}
+
+int64_t offer_due(const struct cluster *cluster, const struct node_record *node,
+                  const struct gpu_class *class)
+{
+    bool serves = gpu_catalog_owner(&cluster->catalog, class->resource) == class;
+
+    return slots_to_offer(serves ? resource_counts_get(node->allocatable, class->resource) : 0,
+                          resource_counts_get(node->allocatable, class->slot_resource),
+                          demand_on(cluster, node->meta.name, class),
+                          demand_on(cluster, NO_NODE, class));
+}

@@ -1,0 +1,22 @@
+/* Sorts a claim's holder pods by their roles. Pure. */
+#pragma once
+
+#include "api/gpu_claim.h"
+#include "base/map.h"
+#include "cluster/pod_record.h"
+
+/* Each is borrowed, and may be NULL. */
+struct holders {
+    const struct pod_record *keeper;    /* The hold that the claim's status records. */
+    const struct pod_record *candidate; /* A holder that seeks a node, or has just landed. */
+    const struct pod_record *spare;     /* Any that is alive beside those two. */
+    const struct pod_record *ended;     /* Any that has ended and is not being deleted. */
+    const struct pod_record *former;    /* The last keeper, now on its way out. */
+    int next_serial;                    /* For a name that is free. */
+};
+
+/* `pods` maps to the pods whose names have the claim's prefix, and may be NULL. */
+struct holders holders_sort(const struct gpu_claim *claim, const struct map *pods);
+
+/* Whether the pod is the keeper of a hold that the claim's status tells of. */
+bool holder_keeps(const struct pod_record *pod, const struct gpu_claim *claim);

@@ -1,0 +1,259 @@
+#include "cluster/kinds.h"
+
+#include "api/group.h"
+#include "base/text.h"
+#include "cluster/enforcement.h"
+#include "pod/holder_pod.h"
+#include "pod/parts.h"
+
+#define ADMISSION_API "admissionregistration.k8s.io/v1"
+#define RESOURCE(...) (&(const struct kube_resource){__VA_ARGS__})
+
+/* VirtualMachines */
+
+static void index_vm_pod(const struct kube_object *object, struct string_list *values)
+{
+    const struct vm_record *vm = (const struct vm_record *)object;
+
+    string_list_adopt(values, kube_key(object->namespace, vm->pod_name));
+}
+
+static void index_vm_claims(const struct kube_object *object, struct string_list *values)
+{
+    vm_record_claim_keys((const struct vm_record *)object, values);
+}
+
+static void index_vm_related(const struct kube_object *object, struct string_list *values)
+{
+    string_list_split(values, text_or(((const struct vm_record *)object)->related_keys, ""), " ");
+}
+
+static void index_vm_state(const struct kube_object *object, struct string_list *values)
+{
+    const struct vm_record *vm = (const struct vm_record *)object;
+    bool is_pinned =
+        vm->claim_names && (vm->status.phase == VM_PENDING || vm->status.phase == VM_SCHEDULING);
+
+    if (vm->has_devices && !vm->status.started_at)
+        string_list_add(values, VM_UNSTARTED);
+    if (is_pinned)
+        string_list_add(values, VM_PINNED);
+    if (is_pinned && vm->requires_anti_affinity)
+        string_list_add(values, VM_PINNED_WITH_ANTI_AFFINITY);
+    if (vm_record_claims_misplaced(vm))
+        string_list_add(values, VM_CLAIMS_MISPLACED);
+}
+
+const struct kube_kind vm_kind = {
+    .resource = &vm_resource,
+    .cache.record_size = sizeof(struct vm_record),
+    .cache.decode = vm_record_decode,
+    .cache.indexers = {[VMS_BY_POD_KEY] = index_vm_pod,
+                       [VMS_BY_CLAIM_KEY] = index_vm_claims,
+                       [VMS_BY_STATE] = index_vm_state,
+                       [VMS_BY_RELATED_KEY] = index_vm_related},
+};
+
+/* Pods */
+
+static void index_pod_node(const struct kube_object *object, struct string_list *values)
+{
+    const char *node = pod_record_counted_on((const struct pod_record *)object);
+
+    if (node)
+        string_list_add(values, node);
+}
+
+static void index_pod_name_prefix(const struct kube_object *object, struct string_list *values)
+{
+    const struct pod_record *pod = (const struct pod_record *)object;
+
+    if (pod->name_prefix)
+        string_list_add(values, pod->name_prefix);
+}
+
+static void index_pod_disks(const struct kube_object *object, struct string_list *values)
+{
+    const struct pod_record *pod = (const struct pod_record *)object;
+
+    for (size_t i = 0; !pod->ended && i < pod->disk_count; i++)
+        string_list_adopt(values, kube_key(object->namespace, pod->disks[i].claim_name));
+}
+
+static void index_pod_charge(const struct kube_object *object, struct string_list *values)
+{
+    const struct pod_record *pod = (const struct pod_record *)object;
+    bool has_slots = resource_counts_get(pod->requests, RESOURCE_ALL_SLOTS) > 0;
+
+    if (has_slots && !pod->ended && !object->deleting)
+        kube_index_namespace(object, values);
+}
+
+const struct kube_kind pod_kind = {
+    .resource = &pod_resource,
+    .cache.record_size = sizeof(struct pod_record),
+    .cache.decode = pod_record_decode,
+    .cache.shape = pod_record_shape,
+    .cache.indexers = {[PODS_BY_NODE] = index_pod_node,
+                       [PODS_BY_NAME_PREFIX] = index_pod_name_prefix,
+                       [PODS_BY_DISK] = index_pod_disks,
+                       [PODS_CHARGED_TO] = index_pod_charge},
+};
+
+/* GPUClaims, and their turns */
+
+static bool decode_claim(json_object *json, struct kube_object *object)
+{
+    gpu_claim_decode(json, (struct gpu_claim *)object);
+    return true;
+}
+
+static void index_claim_class(const struct kube_object *object, struct string_list *values)
+{
+    string_list_add(values, ((const struct gpu_claim *)object)->class_name);
+}
+
+static void index_claim_pod(const struct kube_object *object, struct string_list *values)
+{
+    const struct gpu_claim *claim = (const struct gpu_claim *)object;
+
+    if (claim->status.attached.pod_uid)
+        string_list_add(values, claim->status.attached.pod_uid);
+}
+
+static void index_claim_name_prefix(const struct kube_object *object, struct string_list *values)
+{
+    CLEANUP(arena) struct arena arena = {0};
+
+    string_list_adopt(values, kube_key(object->namespace, holder_stem(object, &arena)));
+}
+
+static void index_claim_seeking(const struct kube_object *object, struct string_list *values)
+{
+    const struct gpu_claim *claim = (const struct gpu_claim *)object;
+
+    if (!gpu_claim_seeks(claim))
+        return;
+    string_list_add(values, ANY_NODE);
+    if (gpu_claim_place(claim))
+        string_list_add(values, gpu_claim_place(claim));
+}
+
+const struct kube_kind claim_kind = {
+    .resource = &gpu_claim_resource,
+    .cache.record_size = sizeof(struct gpu_claim),
+    .cache.decode = decode_claim,
+    .cache.indexers = {[CLAIMS_BY_CLASS] = index_claim_class,
+                       [CLAIMS_BY_ATTACHED_POD] = index_claim_pod,
+                       [CLAIMS_BY_NAME_PREFIX] = index_claim_name_prefix,
+                       [CLAIMS_SEEKING] = index_claim_seeking},
+};
+
+const struct kube_kind turn_record_kind = {.cache.record_size = sizeof(struct turn_record)};
+
+/* GPUClasses and nodes */
+
+static bool decode_class(json_object *json, struct kube_object *object)
+{
+    gpu_class_decode(json, (struct gpu_class *)object);
+    return true;
+}
+
+const struct kube_kind class_kind = {
+    .resource = &gpu_class_resource,
+    .cluster_scoped = true,
+    .cache = {sizeof(struct gpu_class), decode_class},
+};
+
+const struct kube_kind node_kind = {
+    .resource = RESOURCE("v1", "Node", "nodes"),
+    .cluster_scoped = true,
+    .cache = {sizeof(struct node_record), node_record_decode, .shape = node_record_shape},
+};
+
+/* Other people's objects that a VM can name */
+
+#define RELATED_DECODER(name, kind)                                  \
+    static bool name(json_object *json, struct kube_object *object)  \
+    {                                                                \
+        return related_decode(kind, json, (struct related *)object); \
+    }
+
+RELATED_DECODER(decode_volume_claim, RELATED_VOLUME_CLAIM)
+RELATED_DECODER(decode_volume, RELATED_VOLUME)
+RELATED_DECODER(decode_data_volume, RELATED_DATA_VOLUME)
+RELATED_DECODER(decode_attachment, RELATED_ATTACHMENT)
+
+#define RELATED(kind, decoder, ...) \
+    [kind] = {&related_resources[kind], {sizeof(struct related), decoder}, __VA_ARGS__}
+
+const struct kube_kind related_kinds[RELATED_KIND_COUNT] = {
+    RELATED(RELATED_VOLUME_CLAIM, decode_volume_claim),
+    RELATED(RELATED_VOLUME, decode_volume, .cluster_scoped = true),
+    RELATED(RELATED_DATA_VOLUME, decode_data_volume, .may_be_absent = true),
+    RELATED(RELATED_ATTACHMENT, decode_attachment, .may_be_absent = true),
+};
+
+/* A namespace's rules for pods */
+
+static bool keep_list(struct kube_object *object, json_object *list)
+{
+    struct text_record *record = (struct text_record *)object;
+
+    record->text = arena_strdup(&object->arena, list ? json_text(list) : "[]");
+    return true;
+}
+
+static bool decode_limit_range(json_object *json, struct kube_object *object)
+{
+    return keep_list(object, jget(json, "spec.limits"));
+}
+
+const struct kube_kind limit_range_kind = {
+    .resource = RESOURCE("v1", "LimitRange", "limitranges"),
+    .cache = {sizeof(struct text_record),
+              decode_limit_range,
+              {[BY_NAMESPACE] = kube_index_namespace}},
+};
+
+const struct kube_kind quota_kind = {
+    .resource = RESOURCE("v1", "ResourceQuota", "resourcequotas"),
+    .cache = {sizeof(struct quota_record),
+              quota_record_decode,
+              {[BY_NAMESPACE] = kube_index_namespace}},
+};
+
+/* The webhook configuration, and the policies with their bindings */
+
+static bool decode_webhooks(json_object *json, struct kube_object *object)
+{
+    return keep_list(object, jget(json, "webhooks"));
+}
+
+static bool decode_validations(json_object *json, struct kube_object *object)
+{
+    return keep_list(object, jget(json, "spec.validations"));
+}
+
+const struct kube_kind webhook_configuration_kind = {
+    .resource =
+        RESOURCE(ADMISSION_API, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations"),
+    .cluster_scoped = true,
+    .field_selector = "metadata.name=" WEBHOOK_CONFIGURATION_NAME,
+    .cache = {sizeof(struct text_record), decode_webhooks},
+};
+
+const struct kube_kind policy_kind = {
+    .resource = RESOURCE(ADMISSION_API, "ValidatingAdmissionPolicy", "validatingadmissionpolicies"),
+    .cluster_scoped = true,
+    .label_selector = POLICY_SELECTOR,
+    .cache = {sizeof(struct text_record), decode_validations},
+};
+
+const struct kube_kind policy_binding_kind = {
+    .resource = RESOURCE(ADMISSION_API, "ValidatingAdmissionPolicyBinding",
+                         "validatingadmissionpolicybindings"),
+    .cluster_scoped = true,
+    .label_selector = POLICY_SELECTOR,
+    .cache = {sizeof(struct text_record), decode_validations},
+};

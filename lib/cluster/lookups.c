@@ -1,0 +1,119 @@
+#include "cluster/lookups.h"
+
+#include "base/text.h"
+#include "pod/holder_pod.h"
+#include "pod/limit_range.h"
+#include "pod/vm_pod.h"
+
+struct holders holders_of(const struct cluster *cluster, const struct gpu_claim *claim)
+{
+    CLEANUP(arena) struct arena arena = {0};
+    CLEANUP(heap)
+    char *name_prefix = kube_key(claim->meta.namespace, holder_stem(&claim->meta, &arena));
+
+    return holders_sort(claim,
+                        kube_cache_by_index(cluster->pods, PODS_BY_NAME_PREFIX, name_prefix));
+}
+
+const struct gpu_claim *claim_of_holder(const struct cluster *cluster, const struct pod_record *pod)
+{
+    if (!pod->name_prefix)
+        return NULL;
+
+    const struct map *claims =
+        kube_cache_by_index(cluster->claims, CLAIMS_BY_NAME_PREFIX, pod->name_prefix);
+    const struct map_entry *entry = map_next(claims, NULL);
+    return entry ? entry->value : NULL;
+}
+
+const struct pod_record *attached_pod_of(const struct cluster *cluster,
+                                         const struct gpu_claim *claim)
+{
+    const struct claim_attachment *attached = &claim->status.attached;
+    CLEANUP(arena) struct arena arena = {0};
+
+    if (!attached->pod_uid)
+        return NULL;
+
+    const struct pod_record *pod = kube_cache_find(cluster->pods, claim->meta.namespace,
+                                                   vm_pod_name(attached->vm_name, &arena));
+    return pod && text_equal(pod->meta.uid, attached->pod_uid) && !pod->ended ? pod : NULL;
+}
+
+static const struct gpu_claim *find_claim(const struct vm *vm, const char *name, void *userdata)
+{
+    const struct cluster *cluster = userdata;
+
+    return kube_cache_find(cluster->claims, vm->meta->namespace, name);
+}
+
+static const struct node_traits *find_node(const char *name, void *userdata)
+{
+    const struct cluster *cluster = userdata;
+    const struct node_record *node = kube_cache_get(cluster->nodes, name);
+
+    return node && node->traits.name ? &node->traits : NULL;
+}
+
+static const struct related *find_related(enum related_kind kind, const char *namespace,
+                                          const char *name, void *userdata)
+{
+    const struct cluster *cluster = userdata;
+
+    return kube_cache_find(cluster->related[kind], namespace, name);
+}
+
+static void list_group_nodes(const struct vm *vm, struct string_list *nodes, void *userdata)
+{
+    const struct cluster *cluster = userdata;
+
+    MAP_FOREACH(entry, kube_cache_all(cluster->vms)) {
+        const struct vm_record *other = entry->value;
+
+        if (!text_equal(other->meta.namespace, vm->meta->namespace) ||
+            text_equal(other->meta.name, vm->meta->name))
+            continue;
+
+        const struct pod_record *pod =
+            kube_cache_find(cluster->pods, other->meta.namespace, other->pod_name);
+        if (pod && pod->node && !pod->ended && text_equal(pod->group, vm->anti_affinity.group))
+            string_list_add(nodes, pod->node);
+    }
+}
+
+struct resolve_context cluster_resolve_context(const struct cluster *cluster)
+{
+    return (struct resolve_context){
+        .settings = &cluster->settings,
+        .catalog = &cluster->catalog,
+        .find_claim = find_claim,
+        .find_node = find_node,
+        .find_related = find_related,
+        .list_group_nodes = list_group_nodes,
+        .userdata = (void *)cluster,
+    };
+}
+
+const struct turn_record *turn_of(const struct cluster *cluster, const struct gpu_claim *claim)
+{
+    const struct turn_record *record = kube_cache_get(cluster->turns, claim->meta.key);
+
+    return record && text_equal(record->meta.uid, claim->meta.uid) ? record : NULL;
+}
+
+void fit_to_namespace(const struct cluster *cluster, json_object *pod)
+{
+    const struct map *ranges = kube_cache_by_index(cluster->limit_ranges, BY_NAMESPACE,
+                                                   jget_str(pod, "metadata.namespace"));
+    CLEANUP(json) json_object *rules = json_object_new_array();
+
+    MAP_FOREACH(entry, ranges) {
+        const struct text_record *range = entry->value;
+        CLEANUP(json) json_object *limits = json_from_text(range->text);
+
+        JSON_FOREACH(rule, limits)
+            jappend(rules, json_object_get(rule));
+    }
+    if (jlen(rules) > 0)
+        limit_range_fit(pod, rules);
+}

@@ -1,0 +1,25 @@
+/* How cached objects of different kinds find each other. Results are borrowed from the caches. */
+#pragma once
+
+#include "cluster/cluster.h"
+#include "cluster/holders.h"
+#include "resolve/resolve.h"
+
+struct holders holders_of(const struct cluster *cluster, const struct gpu_claim *claim);
+
+/* NULL if the pod is no claim's holder. */
+const struct gpu_claim *claim_of_holder(const struct cluster *cluster,
+                                        const struct pod_record *pod);
+
+/* The pod that the claim is attached to, unless it has ended; or NULL. */
+const struct pod_record *attached_pod_of(const struct cluster *cluster,
+                                         const struct gpu_claim *claim);
+
+/* NULL if the queue planner has given the claim no turn. */
+const struct turn_record *turn_of(const struct cluster *cluster, const struct gpu_claim *claim);
+
+/* Lets vm_resolve() read the caches. */
+struct resolve_context cluster_resolve_context(const struct cluster *cluster);
+
+/* Changes a pod that is about to be created, so that its namespace's LimitRanges admit it. */
+void fit_to_namespace(const struct cluster *cluster, json_object *pod);

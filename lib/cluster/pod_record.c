@@ -1,0 +1,364 @@
+#include "cluster/pod_record.h"
+
+#include <string.h>
+
+#include "api/group.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "pod/holder_pod.h"
+#include "pod/vm_pod.h"
+
+static const struct json_shape container_shape[] = {
+    KEEP("name"),
+    KEEP("restartPolicy"),
+    KEEP("readinessProbe"),
+    KEEP_OF("resources", JSON_SHAPE(KEEP("requests"))),
+    {0},
+};
+
+static const struct json_shape container_status_shape[] = {
+    KEEP("name"), KEEP("state"), KEEP("started"), KEEP("ready"), KEEP("containerID"), {0},
+};
+
+static const struct json_shape metadata_shape[] = {
+    KEEP_IDENTITY,
+    KEEP("deletionGracePeriodSeconds"),
+    KEEP_OF("labels", JSON_SHAPE(KEEP(LABEL_GROUP))),
+    KEEP_OF("annotations", JSON_SHAPE(KEEP(ANNOTATION_SPEC_HASH), KEEP(ANNOTATION_HOLDS),
+                                      KEEP(ANNOTATION_CONTROL), KEEP(ANNOTATION_DESTINATION))),
+    {0},
+};
+
+static const struct json_shape spec_shape[] = {
+    KEEP("nodeName"),
+    KEEP("schedulingGates"),
+    KEEP("readinessGates"),
+    KEEP_OF("affinity", JSON_SHAPE(KEEP("nodeAffinity"))),
+    KEEP_OF("containers", container_shape),
+    KEEP_OF("initContainers", container_shape),
+    KEEP_OF("volumes", JSON_SHAPE(KEEP("name"), KEEP("persistentVolumeClaim"))),
+    {0},
+};
+
+static const struct json_shape status_shape[] = {
+    KEEP("phase"),
+    KEEP("reason"),
+    KEEP("message"),
+    KEEP("startTime"),
+    KEEP("podIP"),
+    KEEP("conditions"),
+    KEEP_OF("containerStatuses", container_status_shape),
+    KEEP_OF("initContainerStatuses", container_status_shape),
+    {0},
+};
+
+const struct json_shape pod_record_shape[] = {
+    KEEP_OF("metadata", metadata_shape),
+    KEEP_OF("spec", spec_shape),
+    KEEP_OF("status", status_shape),
+    {0},
+};
+
+static bool condition_is(json_object *status, const char *type, const char *value)
+{
+    return text_equal(jget_str(jfind(jget(status, "conditions"), "type", type), "status"), value);
+}
+
+static void read_gates(json_object *spec, struct pod_record *pod)
+{
+    CLEANUP(json) json_object *others = json_object_new_array();
+
+    JSON_FOREACH(gate, jget(spec, "schedulingGates")) {
+        const char *name = jget_str(gate, "name");
+
+        pod->gated = true;
+        if (text_equal(name, SCHEDULING_GATE) || text_equal(name, HOLDER_GATE))
+            pod->has_own_gate = true;
+        else
+            jappend(others, json_object_get(gate));
+    }
+    if (jlen(others) > 0)
+        pod->other_gates = arena_strdup(&pod->meta.arena, json_text(others));
+}
+
+/* The scheduler's notes on preemption double a message, and a user cannot act on them. */
+static const char *without_preemption(const char *message, struct arena *arena)
+{
+    const char *tail = strstr(message, " no new claims to deallocate");
+
+    if (!tail)
+        tail = strstr(message, " preemption: ");
+    return tail ? arena_strndup(arena, message, (size_t)(tail - message)) : message;
+}
+
+/* A node lacks the total of slots only if it also lacks one class's, which the message names. */
+static const char *without_total(const char *message, struct arena *arena)
+{
+    static const char item[] = " Insufficient " RESOURCE_ALL_SLOTS ", ";
+    const char *found = strstr(message, item);
+    const char *start = found;
+
+    if (!found)
+        return message;
+    while (start > message && start[-1] != ' ')
+        start--;
+    return arena_printf(arena, "%.*s%s", (int)(start - message), message, found + strlen(item));
+}
+
+/* The scheduler speaks of slots, which users never asked for. */
+static struct obstacle explain_unschedulable(const char *message, struct arena *arena)
+{
+    static const char short_of_slots[] = "Insufficient " SLOT_PREFIX;
+    const char *slot = strstr(message, short_of_slots);
+
+    if (slot) {
+        const char *class = slot + strlen(short_of_slots);
+        int len = (int)strcspn(class, ", ");
+        len -= len > 0 && class[len - 1] == '.';
+        return (struct obstacle){
+            REASON_WAITING_FOR_GPU,
+            arena_printf(arena,
+                         "No suitable node has enough GPUs of class \"%.*s\" that are neither held "
+                         "nor in use. The scheduler says: %s",
+                         len, class, message)};
+    }
+
+    const char *hint = "";
+    if (strstr(message, "Insufficient " RESOURCE_KVM))
+        hint = "Guests need a node with davit-node and /dev/kvm, or else --emulation. ";
+    else if (strstr(message, "Insufficient " RESOURCE_TUN) ||
+             strstr(message, "Insufficient " RESOURCE_VHOST_NET))
+        hint = "This network needs a node with davit-node, /dev/net/tun and /dev/vhost-net. ";
+    return (struct obstacle){REASON_UNSCHEDULABLE,
+                             arena_printf(arena, "%sThe scheduler says: %s", hint, message)};
+}
+
+static void read_scheduling_wait(json_object *status, struct pod_record *pod)
+{
+    json_object *scheduled = jfind(jget(status, "conditions"), "type", "PodScheduled");
+    const char *message = jget_str(scheduled, "message");
+    struct arena *arena = &pod->meta.arena;
+
+    if (pod->other_gates)
+        pod->wait = (struct obstacle){
+            REASON_SCHEDULING_GATED,
+            arena_printf(arena, "The pod waits for the scheduling gates %s.", pod->other_gates)};
+    else if (message && !text_equal(jget_str(scheduled, "reason"), "SchedulingGated"))
+        pod->wait =
+            explain_unschedulable(without_total(without_preemption(message, arena), arena), arena);
+}
+
+static void read_container_wait(json_object *statuses, struct pod_record *pod)
+{
+    struct arena *arena = &pod->meta.arena;
+
+    JSON_FOREACH(container, statuses) {
+        const char *reason = jget_str(container, "state.waiting.reason");
+
+        if (pod->wait.reason || text_empty(reason) || text_equal(reason, "ContainerCreating") ||
+            text_equal(reason, "PodInitializing"))
+            continue;
+
+        pod->stuck_on_image = strstr(reason, "Image");
+        pod->wait.reason = pod->stuck_on_image ? REASON_IMAGE_UNAVAILABLE : REASON_CONTAINER_STUCK;
+        pod->wait.message =
+            arena_printf(arena, "Container \"%s\": %s", text_or(jget_str(container, "name"), ""),
+                         text_or(jget_str(container, "state.waiting.message"), reason));
+    }
+}
+
+static void read_disruption(json_object *status, json_object *launcher, struct pod_record *pod)
+{
+    json_object *target = jfind(jget(status, "conditions"), "type", "DisruptionTarget");
+    struct arena *arena = &pod->meta.arena;
+    enum reason reason = REASON_NONE;
+    const char *message = NULL;
+
+    if (text_equal(jget_str(launcher, "state.terminated.reason"), "OOMKilled")) {
+        reason = REASON_OUT_OF_MEMORY;
+        message = "QEMU ran out of memory. Raise spec.resources.limits.memory, or the GPUClass's "
+                  "memoryOverhead.";
+    } else if (condition_is(status, "DisruptionTarget", "True")) {
+        reason = REASON_EVICTED;
+        message = text_or(jget_str(target, "message"), "The pod was evicted.");
+    } else if (jget_str(status, "reason")) {
+        reason = REASON_POD_FAILED;
+        message = text_or(jget_str(status, "message"), jget_str(status, "reason"));
+    }
+    pod->disruption = (struct obstacle){reason, arena_strdup(arena, message)};
+}
+
+static void read_outcome(json_object *status, json_object *launcher, struct pod_record *pod)
+{
+    struct arena *arena = &pod->meta.arena;
+    json_object *terminated = jget(launcher, "state.terminated");
+    const char *reason = text_or(jget_str(terminated, "reason"), "");
+    const char *message = jget_str(terminated, "message");
+
+    if (outcome_decode(message, &pod->outcome, arena))
+        return;
+
+    if (terminated) {
+        /* A kubelet that has lost a container cannot say how far it got. */
+        pod->outcome.booted = jget(launcher, "containerID") && text_equal(reason, "Unknown");
+        pod->outcome.reason = reason_name(REASON_LAUNCHER_FAILED);
+        pod->outcome.message = arena_printf(arena, "The launcher ended with status %d (%s). %s",
+                                            (int)jget_int(terminated, "exitCode"), reason,
+                                            text_or(message, "It left no message."));
+    }
+    JSON_FOREACH(container, jget(status, "initContainerStatuses")) {
+        if (!pod->ended || terminated || jget_int(container, "state.terminated.exitCode") == 0)
+            continue;
+        pod->outcome.reason = reason_name(REASON_SETUP_FAILED);
+        pod->outcome.message = arena_printf(
+            arena, "Container \"%s\" failed. %s", text_or(jget_str(container, "name"), ""),
+            text_or(jget_str(container, "state.terminated.message"), "It left no message."));
+        break;
+    }
+}
+
+static void read_guest(json_object *json, json_object *launcher, struct pod_record *pod)
+{
+    json_object *status = jget(json, "status");
+    json_object *container = jfind(jget(json, "spec.containers"), "name", LAUNCHER_CONTAINER);
+
+    pod->ip = arena_strdup(&pod->meta.arena, jget_str(status, "podIP"));
+    pod->launcher_runs = jget(launcher, "state.running");
+    pod->guest_started = jget_bool(launcher, "started");
+    pod->deletion_grace_seconds = jget_int(json, "metadata.deletionGracePeriodSeconds");
+    pod->control =
+        control_decode(jas_str(jmember(jget(json, "metadata.annotations"), ANNOTATION_CONTROL)));
+
+    /* The kubelet may report readiness a moment later, which is not worth a second write. */
+    pod->guest_ready = jget(container, "readinessProbe") ? jget_bool(launcher, "ready") : true;
+
+    /* Only the node controller clears Ready while the containers still count as ready. */
+    pod->node_silent = condition_is(status, "ContainersReady", "True") &&
+                       condition_is(status, "Ready", "False") &&
+                       jlen(jget(json, "spec.readinessGates")) == 0;
+}
+
+static void read_disks(json_object *volumes, struct pod_record *pod)
+{
+    struct disk_use *disks = NULL;
+
+    JSON_FOREACH(volume, volumes) {
+        json_object *source = jget(volume, "persistentVolumeClaim");
+
+        if (!source || !text_starts_with(jget_str(volume, "name"), DISK_VOLUME_PREFIX))
+            continue;
+        if (!disks)
+            disks = arena_alloc(&pod->meta.arena, jlen(volumes), sizeof(*disks));
+        disks[pod->disk_count++] = (struct disk_use){
+            arena_strdup(&pod->meta.arena, text_or(jget_str(source, "claimName"), "")),
+            !jget_bool(source, "readOnly")};
+    }
+    pod->disks = disks;
+}
+
+static void read_holder(json_object *json, struct pod_record *pod)
+{
+    struct arena *arena = &pod->meta.arena;
+    const char *key = pod->meta.key;
+    json_object *metadata = jget(json, "metadata");
+    json_object *owning_pod = jfind(jget(metadata, "ownerReferences"), "kind", "Pod");
+    json_object *affinity = jget(json, "spec.affinity");
+
+    pod->name_prefix = arena_strndup(arena, key, (size_t)(strrchr(key, '-') - key));
+    pod->owning_pod_uid = arena_strdup(arena, jget_str(owning_pod, "uid"));
+    pod->destination = arena_strdup(
+        arena, jas_str(jmember(jget(metadata, "annotations"), ANNOTATION_DESTINATION)));
+    if (pod->gated && affinity)
+        pod->affinity = arena_strdup(arena, json_text(affinity));
+}
+
+bool pod_json_has_ended(json_object *json)
+{
+    const char *phase = jget_str(json, "status.phase");
+
+    return text_equal(phase, "Succeeded") || text_equal(phase, "Failed");
+}
+
+bool pod_record_decode(json_object *json, struct kube_object *object)
+{
+    struct pod_record *pod = (struct pod_record *)object;
+    json_object *spec = jget(json, "spec");
+    json_object *status = jget(json, "status");
+
+    pod->node = arena_strdup(&object->arena, text_or(jget_str(spec, "nodeName"), NULL));
+    pod->requests = resource_counts_from_pod_spec(spec, &object->arena);
+    pod->ended = pod_json_has_ended(json);
+    pod->admitted = jget(status, "startTime");
+    pod->scheduled_at = object->created_at;
+    timestamp_parse(
+        jget_str(jfind(jget(status, "conditions"), "type", "PodScheduled"), "lastTransitionTime"),
+        &pod->scheduled_at);
+    read_gates(spec, pod);
+    if (!text_starts_with(object->name, VM_POD_NAME_PREFIX) &&
+        !text_starts_with(object->name, HOLDER_NAME_PREFIX))
+        return pod->requests.len > 0;
+
+    json_object *annotations = jget(json, "metadata.annotations");
+    json_object *launcher = jfind(jget(status, "containerStatuses"), "name", LAUNCHER_CONTAINER);
+    pod->spec_hash =
+        arena_strdup(&object->arena, jas_str(jmember(annotations, ANNOTATION_SPEC_HASH)));
+    pod->holds = arena_strdup(&object->arena, jas_str(jmember(annotations, ANNOTATION_HOLDS)));
+
+    pod->group =
+        arena_strdup(&object->arena, jas_str(jmember(jget(json, "metadata.labels"), LABEL_GROUP)));
+    if (text_starts_with(object->name, HOLDER_NAME_PREFIX))
+        read_holder(json, pod);
+
+    if (!pod->node)
+        read_scheduling_wait(status, pod);
+    read_container_wait(jget(status, "initContainerStatuses"), pod);
+    read_container_wait(jget(status, "containerStatuses"), pod);
+    read_disks(jget(spec, "volumes"), pod);
+    read_guest(json, launcher, pod);
+    read_disruption(status, launcher, pod);
+    read_outcome(status, launcher, pod);
+    return true;
+}
+
+const char *pod_record_counted_on(const struct pod_record *pod)
+{
+    if (!pod || pod->ended || pod->requests.len == 0)
+        return NULL;
+
+    /* A gated holder waits in Davit's queue. Any other gated pod is not yet waiting for GPUs. */
+    if (pod->gated && !pod->name_prefix)
+        return NULL;
+    if (pod->node)
+        return pod->node;
+    return pod->meta.deleting ? NULL : NO_NODE;
+}
+
+/* The resourceVersion also ties the patch to the other gates as they are. */
+json_object *pod_record_ungate(const struct pod_record *pod)
+{
+    json_object *patch = kube_guarded_patch(&pod->meta);
+
+    jset(jget(patch, "metadata"), "uid", jstr(pod->meta.uid));
+    jset(patch, "spec", JOBJ({"schedulingGates", json_from_text(text_or(pod->other_gates, "[]"))}));
+    return patch;
+}
+
+struct pod_record *pod_record_ending(const struct pod_record *pod)
+{
+    struct pod_record *copy = (struct pod_record *)kube_object_new(NULL, sizeof(*copy));
+    struct arena *arena = &copy->meta.arena;
+
+    copy->meta.uid = arena_strdup(arena, pod->meta.uid);
+    copy->meta.deleting = true;
+    copy->node = arena_strdup(arena, pod->node);
+    copy->spec_hash = arena_strdup(arena, pod->spec_hash);
+    copy->ended = pod->ended;
+    copy->guest_started = pod->guest_started;
+    copy->stuck_on_image = pod->stuck_on_image;
+    copy->disruption.reason = pod->disruption.reason;
+    copy->disruption.message = arena_strdup(arena, pod->disruption.message);
+    copy->outcome.reason = arena_strdup(arena, pod->outcome.reason);
+    copy->outcome.message = arena_strdup(arena, pod->outcome.message);
+    copy->outcome.booted = pod->outcome.booted;
+    return copy;
+}

@@ -1,0 +1,69 @@
+/* What the controller keeps of a pod. */
+#pragma once
+
+#include "api/gpu_class.h"
+#include "cluster/resource_counts.h"
+#include "plan/control.h"
+#include "plan/outcome.h"
+
+/* A PersistentVolumeClaim that is one of a VM pod's disks. */
+struct disk_use {
+    const char *claim_name;
+    bool writes;
+};
+
+struct pod_record {
+    struct kube_object meta;
+    const char *node;
+    struct resource_counts requests;
+    int64_t scheduled_at;
+    bool gated; /* By any scheduling gate. */
+    bool ended; /* Succeeded or Failed: no container runs or ever will. */
+    bool has_own_gate;
+    bool admitted; /* By its kubelet. */
+
+    /* The rest is filled only for pods that are named like Davit's. */
+    const char *other_gates; /* JSON, or NULL. */
+    const char *spec_hash;
+    const char *holds;
+    const char *group; /* Its anti-affinity group, as the scheduler sees it. */
+    const char *ip;
+    const struct disk_use *disks;
+    size_t disk_count;
+    struct control control;
+    int64_t deletion_grace_seconds;
+    bool launcher_runs;
+    bool guest_started;
+    bool guest_ready;
+    bool node_silent;
+    bool stuck_on_image;
+    struct obstacle wait;       /* Why the pod is not running yet, if Kubernetes says. */
+    struct obstacle disruption; /* Why Kubernetes or the kernel is ending the pod. */
+    struct outcome outcome;     /* Its `reason` is NULL unless the launcher has ended. */
+
+    /* Only for holders. */
+    const char *name_prefix; /* The pod's key without the serial number. */
+    const char *owning_pod_uid;
+    const char *destination;
+    const char *affinity; /* JSON, while it is gated. */
+};
+
+/* All that pod_record_decode() reads. */
+extern const struct json_shape pod_record_shape[];
+
+/* Fills a record from kube_object_new(). False for a pod that is not named like Davit's and asks
+ * for no extended resource. Labels play no part, since a tenant can change them. */
+bool pod_record_decode(json_object *json, struct kube_object *object);
+
+bool pod_json_has_ended(json_object *json);
+
+/* The node against whose extended resources the pod counts. NO_NODE while the pod waits for one.
+ * NULL if it counts nowhere, or if `pod` is NULL. */
+const char *pod_record_counted_on(const struct pod_record *pod);
+#define NO_NODE ""
+
+/* A patch that removes Davit's gate from this very pod. The caller owns it. */
+json_object *pod_record_ungate(const struct pod_record *pod);
+
+/* A copy of the fields that tell how the pod ended. Free it with kube_object_free(). */
+struct pod_record *pod_record_ending(const struct pod_record *pod);

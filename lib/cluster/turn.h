@@ -1,0 +1,29 @@
+/* A claim's turn in the queue for GPUs. The queue planner works turns out and stores them as
+ * records, which the claim reconciler watches like any other kind. They are never sent to the API
+ * server: a new leader works them out again from the claims' status. */
+#pragma once
+
+#include "kube/object.h"
+
+enum turn_kind {
+    TURN_NONE,
+    TURN_GO,          /* There is room for the claim, best on `node`. */
+    TURN_STAND_BY,    /* There is no room, and its holder waits at the scheduler. */
+    TURN_BEHIND,      /* The claim waits for claims ahead of it. */
+    TURN_NO_NODE,     /* No node would ever suit the claim. */
+    TURN_MOVE,        /* The claim has a hold, and is to get one on `node` for the VM. */
+    TURN_CANNOT_MOVE, /* The claim's hold is of no use to the VM, and no better one is free. */
+};
+
+/* Strings are borrowed, and NULL where the kind has no use for them. */
+struct turn {
+    enum turn_kind kind;
+    const char *node;
+    const char *vm_name;
+};
+
+struct turn_record {
+    struct kube_object meta; /* The claim's key and UID. */
+    struct turn turn;
+    int64_t has_room_since; /* When the turn became TURN_GO, or 0. */
+};

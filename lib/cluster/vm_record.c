@@ -1,0 +1,121 @@
+#include "cluster/vm_record.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "pod/vm_pod.h"
+
+static const struct field policy_fields[] = {
+    {FIELD("runPolicy", ENUM, struct vm_record, run_policy), .names = run_policy_names},
+    {0},
+};
+
+static const char *trimmed_text(json_object *json, struct arena *arena)
+{
+    json_object *annotations = jget(json, "metadata.annotations");
+    CLEANUP(json) json_object *kept = json_object_new_object();
+
+    /* This annotation repeats the whole spec. */
+    if (json_object_is_type(annotations, json_type_object))
+        json_object_object_del(annotations, "kubectl.kubernetes.io/last-applied-configuration");
+
+    jset(kept, "metadata",
+         JOBJ({"labels", json_object_get(jget(json, "metadata.labels"))},
+              {"annotations", json_object_get(annotations)}));
+    jset(kept, "spec", json_object_get(jget(json, "spec")));
+    return arena_strdup(arena, json_text(kept));
+}
+
+static const char *join_claim_names(json_object *gpus, struct arena *arena)
+{
+    CLEANUP(buffer) struct buffer names = {0};
+
+    JSON_FOREACH(gpu, gpus) {
+        if (jget_str(gpu, "claimName"))
+            buffer_printf(&names, "%s/", jget_str(gpu, "claimName"));
+    }
+    return arena_strdup(arena, names.data);
+}
+
+static const char *join_related_keys(json_object *spec, const char *namespace, struct arena *arena)
+{
+    CLEANUP(buffer) struct buffer keys = {0};
+
+    JSON_FOREACH(volume, jget(spec, "volumes")) {
+        const char *name = text_or(jget_str(volume, "persistentVolumeClaim.claimName"),
+                                   jget_str(volume, "dataVolume.volumeName"));
+        if (name)
+            buffer_printf(&keys, "%s/%s ", namespace, name);
+    }
+    JSON_FOREACH(network, jget(spec, "networks")) {
+        const char *name = jget_str(network, "multus.networkName");
+
+        if (name && strchr(name, '/'))
+            buffer_printf(&keys, "%s ", name);
+        else if (name)
+            buffer_printf(&keys, "%s/%s ", namespace, name);
+    }
+    return arena_strdup(arena, keys.data);
+}
+
+/* The status is read field by field, so that one bad field does not lose the running pod. */
+static void read_status(json_object *status, struct vm_record *vm)
+{
+    struct error ignored;
+
+    for (const struct field *field = vm_status_fields; status && field->key; field++) {
+        const struct field one[] = {*field, {0}};
+        struct vm_status candidate = vm->status;
+
+        if (fields_decode(status, one, &candidate, &vm->meta.arena, &ignored) == 0)
+            vm->status = candidate;
+    }
+}
+
+bool vm_record_decode(json_object *json, struct kube_object *object)
+{
+    struct vm_record *vm = (struct vm_record *)object;
+    CLEANUP(arena) struct arena scratch = {0};
+    json_object *spec = jget(json, "spec");
+    json_object *gpus = jget(spec, "instance.gpus");
+    struct error ignored;
+
+    /* An unknown policy neither stops a guest nor hides the fault: vm_decode() reports it. */
+    fields_decode(spec, policy_fields, vm, &scratch, &ignored);
+    vm->spec_hash = vm_spec_hash(spec, &object->arena);
+    vm->pod_name = arena_strdup(&object->arena, vm_pod_name(object->name, &scratch));
+    vm->claim_names = join_claim_names(gpus, &object->arena);
+    vm->has_devices = jlen(gpus) + jlen(jget(spec, "instance.hostDevices")) > 0;
+    vm->related_keys = join_related_keys(spec, text_or(object->namespace, ""), &object->arena);
+    vm->has_liveness_probe = jget(spec, "livenessProbe");
+    vm->requires_anti_affinity = text_equal(jget_str(spec, "antiAffinity.mode"), "Required");
+    vm->restricts_nodes = vm->requires_anti_affinity || vm->related_keys || jlen(gpus) > 1 ||
+                          jget(spec, "nodeSelector") || jget(spec, "affinity") ||
+                          text_equal(jget_str(spec, "architecture"), "arm64");
+    read_status(jget(json, "status"), vm);
+    vm->text = trimmed_text(json, &object->arena);
+    return true;
+}
+
+void vm_record_claims(const struct vm_record *vm, struct string_list *names)
+{
+    string_list_split(names, text_or(vm->claim_names, ""), "/");
+    string_list_sort(names);
+}
+
+void vm_record_claim_keys(const struct vm_record *vm, struct string_list *keys)
+{
+    CLEANUP(string_list) struct string_list names = {0};
+
+    vm_record_claims(vm, &names);
+    for (size_t i = 0; i < names.len; i++)
+        string_list_adopt(keys, kube_key(vm->meta.namespace, names.items[i]));
+}
+
+bool vm_record_claims_misplaced(const struct vm_record *vm)
+{
+    enum reason reason = vm_ready_reason(&vm->status);
+
+    return !vm->meta.deleting &&
+           (reason == REASON_CLAIMS_ON_DIFFERENT_NODES || reason == REASON_CLAIM_ON_WRONG_NODE);
+}

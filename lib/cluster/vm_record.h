@@ -1,0 +1,34 @@
+/* What the controller keeps of a VirtualMachine. Most reconciles need only these fields, so the
+ * spec stays text until a pod is to be built. */
+#pragma once
+
+#include "api/vm.h"
+#include "api/vm_status.h"
+#include "base/string_list.h"
+
+struct vm_record {
+    struct kube_object meta;
+    const char *text; /* JSON: the spec, labels and annotations. */
+    const char *spec_hash;
+    const char *pod_name;
+    const char *claim_names;  /* Separated by slashes, which no name has; or NULL. */
+    const char *related_keys; /* Of its volumes and attachments, separated by spaces; or NULL. */
+    enum run_policy run_policy;
+    bool has_devices;
+    bool has_liveness_probe;
+    bool requires_anti_affinity;
+    bool restricts_nodes; /* Room for one of its claims may not be enough. */
+    struct vm_status status;
+};
+
+/* Fills a record from kube_object_new(). Always true. */
+bool vm_record_decode(json_object *json, struct kube_object *object);
+
+/* Adds the names of the VM's claims, sorted. */
+void vm_record_claims(const struct vm_record *vm, struct string_list *names);
+
+/* The same, with their keys. */
+void vm_record_claim_keys(const struct vm_record *vm, struct string_list *keys);
+
+/* Whether the VM has reported that it cannot start where its claims hold their GPUs. */
+bool vm_record_claims_misplaced(const struct vm_record *vm);

@@ -1,0 +1,31 @@
+/* The next step for a GPUClaim. Pure. */
+#pragma once
+
+#include "controller/claim/observed.h"
+
+/* A holder that ends is replaced no faster than this, in case the next one ends too. */
+enum {
+    HOLDER_RETRY_SECONDS = 10
+};
+
+enum claim_action {
+    CLAIM_UPDATE_STATUS, /* Which is no write if the status is the same. */
+    CLAIM_ADD_FINALIZER,
+    CLAIM_REMOVE_FINALIZER,
+    CLAIM_CREATE_HOLDER,
+    CLAIM_OPEN_HOLDER, /* Remove its gate, and send it where the turn says. */
+    CLAIM_DELETE_HOLDER,
+    CLAIM_SHARE_HOLDER, /* Make the attached pod its second owner. */
+    CLAIM_CONFIRM_POD_OVER,
+};
+
+struct claim_decision {
+    enum claim_action action;
+    const struct pod_record *holder; /* To open, delete or share. */
+    struct gpu_claim_status status;  /* For CLAIM_UPDATE_STATUS. */
+    bool is_warning;                 /* Whether a change of Bound is bad news. */
+    int64_t look_again_at;           /* 0 if only a change matters. */
+};
+
+/* The result borrows from `seen` and `arena`. */
+struct claim_decision claim_decide(const struct claim_observed *seen, struct arena *arena);

@@ -1,0 +1,207 @@
+#include "controller/claim/reconcile.h"
+
+#include "api/group.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "cluster/lookups.h"
+#include "controller/claim/decide.h"
+#include "controller/claim/shortage.h"
+#include "controller/claim/watches.h"
+#include "controller/common/pod_creation.h"
+#include "kube/status.h"
+#include "pod/holder_pod.h"
+#include "pod/vm_pod.h"
+#include "resolve/placement.h"
+
+static struct obstacle find_obstacle(const struct cluster *cluster, const struct gpu_claim *claim,
+                                     struct arena *arena)
+{
+    if (!cluster->settings.gpu_enabled)
+        return GPUS_DISABLED;
+    if (claim->fault.message)
+        return (struct obstacle){
+            REASON_INVALID_SPEC,
+            arena_printf(arena, "%s: %s", claim->fault.path, claim->fault.message)};
+    return gpu_catalog_check_order(&cluster->catalog, claim->class_name, claim->count, arena);
+}
+
+static enum attached_pod_state observe_attached_pod(const struct kube_reconcile *reconcile,
+                                                    const struct gpu_claim *claim)
+{
+    const char *pod_uid = claim->status.attached.pod_uid;
+
+    if (!pod_uid || text_equal(reconcile->finished_uid, pod_uid))
+        return ATTACHED_POD_OVER;
+    return attached_pod_of(reconcile->userdata, claim) ? ATTACHED_POD_ALIVE
+                                                       : ATTACHED_POD_SEEMS_OVER;
+}
+
+static bool is_wanted(const struct cluster *cluster, const struct gpu_claim *claim)
+{
+    MAP_FOREACH(entry, kube_cache_by_index(cluster->vms, VMS_BY_CLAIM_KEY, claim->meta.key)) {
+        const struct vm_record *vm = entry->value;
+        if (vm->status.phase == VM_PENDING)
+            return true;
+    }
+    return false;
+}
+
+static void observe_shortage(const struct cluster *cluster, struct claim_observed *seen)
+{
+    const struct pod_record *candidate = seen->holders.candidate;
+    const struct pod_record *present = seen->holders.keeper;
+    const char *place = gpu_claim_place(seen->claim);
+
+    if (candidate && candidate->node) {
+        seen->candidate_overbooks =
+            shortage_on(cluster, candidate->node, seen->claim, candidate) != SHORTAGE_NONE;
+        seen->offer_is_falling = offer_is_falling(cluster, candidate->node, seen->claim);
+        if (!present && text_equal(candidate->node, place))
+            present = candidate;
+    }
+    if (place)
+        seen->shortage = shortage_on(cluster, place, seen->claim, present);
+}
+
+static struct claim_observed observe(const struct kube_reconcile *reconcile,
+                                     const struct gpu_claim *claim, struct arena *arena)
+{
+    const struct cluster *cluster = reconcile->userdata;
+    const struct turn_record *turn = turn_of(cluster, claim);
+    struct claim_observed seen = {
+        .claim = claim,
+        .class = gpu_catalog_find(&cluster->catalog, claim->class_name),
+        .holders = holders_of(cluster, claim),
+        .turn = turn ? turn->turn : (struct turn){0},
+        .attached_pod = observe_attached_pod(reconcile, claim),
+        .obstacle = find_obstacle(cluster, claim, arena),
+        .refusal = reconcile->refusal,
+        .wanted = is_wanted(cluster, claim),
+        .loss_grace_seconds = cluster->settings.loss_grace_ms / SECOND_MS,
+        .now = clock_wall_seconds(),
+    };
+
+    if (!seen.obstacle.reason && seen.holders.candidate)
+        seen.placement = holder_placement_hash(claim, seen.class, arena);
+    observe_shortage(cluster, &seen);
+    return seen;
+}
+
+static void update_status(struct kube_reconcile *reconcile, const struct gpu_claim *claim,
+                          const struct claim_decision *decision)
+{
+    struct kube_status_update update = {
+        .kind = &claim_kind,
+        .object = &claim->meta,
+        .fields = gpu_claim_status_fields,
+        .before = &claim->status,
+        .after = &decision->status,
+        .announcement =
+            kube_announce_condition(claim->status.conditions, decision->status.conditions,
+                                    CLAIM_CONDITION_BOUND, decision->is_warning),
+        .look_again_at = decision->look_again_at,
+    };
+
+    if (reason_from_name(update.announcement.reason) == REASON_SCHEDULING)
+        update.announcement.reason = NULL;
+    kube_reconcile_update_status(reconcile, &update);
+}
+
+static void create_holder(struct kube_reconcile *reconcile, const struct claim_observed *seen)
+{
+    const struct cluster *cluster = reconcile->userdata;
+    CLEANUP(json)
+    json_object *pod =
+        holder_pod_build(seen->claim, seen->class, seen->holders.next_serial, &cluster->settings);
+
+    reconcile_create_pod(reconcile, pod);
+}
+
+/* A claim with no hold only prefers its turn's node. A claim that moves needs that very node. */
+static void open_holder(struct kube_reconcile *reconcile, const struct pod_record *holder,
+                        struct turn turn)
+{
+    CLEANUP(json) json_object *patch = pod_record_ungate(holder);
+
+    if (turn.node) {
+        json_object *affinity = affinity_from_text(holder->affinity);
+
+        if (turn.kind == TURN_MOVE)
+            affinity_require_node(affinity, turn.node);
+        else
+            affinity_prefer_node(affinity, turn.node);
+        jset(jget(patch, "spec"), "affinity", affinity);
+        jset(jget(patch, "metadata"), "annotations",
+             JOBJ({ANNOTATION_DESTINATION, jstr(turn.node)}));
+    }
+    kube_reconcile_patch(reconcile, &pod_kind, &holder->meta, NULL, patch);
+}
+
+static void share_holder(struct kube_reconcile *reconcile, const struct gpu_claim *claim,
+                         const struct pod_record *holder, struct arena *arena)
+{
+    const struct claim_attachment *attached = &claim->status.attached;
+    CLEANUP(json) json_object *patch = kube_guarded_patch(&holder->meta);
+    json_object *guest = JOBJ({"apiVersion", jstr("v1")}, {"kind", jstr("Pod")},
+                              {"name", jstr(vm_pod_name(attached->vm_name, arena))},
+                              {"uid", jstr(attached->pod_uid)});
+
+    jset(jget(patch, "metadata"), "ownerReferences",
+         JARR(kube_controller_reference(&gpu_claim_resource, &claim->meta), guest));
+    kube_reconcile_patch(reconcile, &pod_kind, &holder->meta, NULL, patch);
+}
+
+static void confirm_pod_finished(struct kube_reconcile *reconcile, const struct gpu_claim *claim,
+                                 struct arena *arena)
+{
+    const struct kube_object pod = {
+        .namespace = claim->meta.namespace,
+        .name = vm_pod_name(claim->status.attached.vm_name, arena),
+        .uid = claim->status.attached.pod_uid,
+    };
+
+    kube_reconcile_confirm_finished(reconcile, &pod_kind, &pod, pod_json_has_ended);
+}
+
+static void reconcile_claim(struct kube_reconcile *reconcile)
+{
+    const struct gpu_claim *claim = kube_reconcile_object(reconcile);
+    CLEANUP(arena) struct arena arena = {0};
+
+    if (!claim) {
+        kube_reconcile_done(reconcile, 0);
+        return;
+    }
+
+    const struct claim_observed seen = observe(reconcile, claim, &arena);
+    struct claim_decision decision = claim_decide(&seen, &arena);
+
+    switch (decision.action) {
+    case CLAIM_UPDATE_STATUS:
+        update_status(reconcile, claim, &decision);
+        break;
+    case CLAIM_ADD_FINALIZER:
+    case CLAIM_REMOVE_FINALIZER:
+        kube_reconcile_set_finalizer(reconcile, FINALIZER_CLAIM,
+                                     decision.action == CLAIM_ADD_FINALIZER);
+        break;
+    case CLAIM_CREATE_HOLDER:
+        create_holder(reconcile, &seen);
+        break;
+    case CLAIM_OPEN_HOLDER:
+        open_holder(reconcile, decision.holder, seen.turn);
+        break;
+    case CLAIM_DELETE_HOLDER:
+        kube_reconcile_delete(reconcile, &pod_kind, &decision.holder->meta,
+                              (struct kube_delete_options){.only_if_unchanged = true});
+        break;
+    case CLAIM_SHARE_HOLDER:
+        share_holder(reconcile, claim, decision.holder, &arena);
+        break;
+    case CLAIM_CONFIRM_POD_OVER:
+        confirm_pod_finished(reconcile, claim, &arena);
+        break;
+    }
+}
+
+const struct kube_reconciler claim_reconciler = {"gpuclaim", claim_watches, reconcile_claim};

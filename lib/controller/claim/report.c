@@ -1,0 +1,123 @@
+#include "controller/claim/report.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+static const char *describe_order(const struct gpu_claim *claim, struct arena *arena)
+{
+    return arena_printf(arena, "%" PRId64 " of class \"%s\"", claim->count, claim->class_name);
+}
+
+static struct obstacle why_lost(const struct claim_observed *seen, struct arena *arena)
+{
+    const struct pod_record *former = seen->holders.former;
+    const char *node = seen->claim->status.node;
+
+    if (seen->shortage == SHORTAGE_NODE_GONE)
+        return OBSTACLE(REASON_NODE_GONE, "Node %s is gone. A new hold will be sought.", node);
+    if (seen->holders.keeper)
+        return OBSTACLE(REASON_GPUS_LOST,
+                        "Node %s has too few GPUs now. A new hold will be sought.", node);
+    return OBSTACLE(REASON_HOLDER_ENDED,
+                    "The hold on node %s has ended, and will be sought again. %s", node,
+                    text_or(former ? former->disruption.message : NULL, "Its pod was deleted."));
+}
+
+static struct obstacle why_waiting(const struct claim_observed *seen,
+                                   const struct gpu_claim_status *status, struct arena *arena)
+{
+    const struct pod_record *candidate = seen->holders.candidate;
+    const struct pod_record *ended = seen->holders.ended;
+    const char *order = describe_order(seen->claim, arena);
+
+    if (seen->refusal)
+        return (struct obstacle){REASON_HOLDER_REFUSED, seen->refusal};
+    if (seen->obstacle.reason)
+        return seen->obstacle;
+    if (ended && !candidate)
+        return OBSTACLE(REASON_HOLDER_ENDED,
+                        "Its pod on node %s has ended, and will be replaced. %s",
+                        text_or(ended->node, "none"), text_or(ended->disruption.message, ""));
+    if (status->attached.pod_uid)
+        return OBSTACLE(REASON_WAITING_FOR_NODE,
+                        "VirtualMachine \"%s\" is on node %s, where the hold has ended. The claim "
+                        "holds there again, or moves once the guest has ended.",
+                        status->attached.vm_name, status->node);
+    if (status->home_node)
+        return OBSTACLE(REASON_WAITING_FOR_NODE,
+                        "It waits for %s on node %s, since the class has onCordon: Stay.", order,
+                        status->home_node);
+    if (seen->turn.kind == TURN_BEHIND)
+        return OBSTACLE(REASON_WAITING_FOR_GPU,
+                        "No suitable node has %s free, and other claims are ahead in line.", order);
+    if (seen->turn.kind == TURN_NO_NODE)
+        return OBSTACLE(REASON_UNSCHEDULABLE,
+                        "No node has %s and suits the claim's selector, affinity and tolerations.",
+                        order);
+    if (candidate && candidate->wait.reason)
+        return candidate->wait;
+    return (struct obstacle){REASON_SCHEDULING, "The scheduler is looking for a node."};
+}
+
+static struct obstacle why_moving(const struct claim_observed *seen, struct arena *arena)
+{
+    const struct pod_record *candidate = seen->holders.candidate;
+    const char *name = seen->claim->meta.name;
+    const char *hindrance = text_or(seen->refusal, seen->obstacle.message);
+
+    if (!hindrance && candidate)
+        hindrance = candidate->wait.message;
+    if (hindrance)
+        return OBSTACLE(REASON_CANNOT_MOVE,
+                        "GPUClaim \"%s\" keeps its hold until it has a second one, on node %s, for "
+                        "VirtualMachine \"%s\". %s",
+                        name, seen->turn.node, seen->turn.vm_name, hindrance);
+    return OBSTACLE(REASON_MOVING,
+                    "GPUClaim \"%s\" is moving to node %s for VirtualMachine \"%s\".", name,
+                    seen->turn.node, seen->turn.vm_name);
+}
+
+static struct obstacle why_bound(const struct claim_observed *seen,
+                                 const struct gpu_claim_status *status, struct arena *arena)
+{
+    const char *order = describe_order(seen->claim, arena);
+
+    if (seen->claim->meta.deleting && status->attached.pod_uid)
+        return OBSTACLE(REASON_DELETION_WAITS,
+                        "The claim will be deleted once VirtualMachine \"%s\" has stopped.",
+                        status->attached.vm_name);
+    if (claim_is_to_move(seen) && !text_equal(status->node, seen->turn.node))
+        return why_moving(seen, arena);
+    if (status->short_since)
+        return OBSTACLE(REASON_GPUS_MISSING,
+                        "Node %s %s. Unless that changes, the hold ends at %s.", status->node,
+                        seen->shortage == SHORTAGE_NODE_GONE ? "is gone" : "has too few GPUs",
+                        timestamp_from_seconds(claim_loss_time(seen, status)).text);
+    if (seen->turn.kind == TURN_CANNOT_MOVE && !status->attached.pod_uid)
+        return OBSTACLE(REASON_CANNOT_MOVE,
+                        "No node that suits VirtualMachine \"%s\" and its claims has enough GPUs "
+                        "free for them all, so they keep the holds that they have.",
+                        seen->turn.vm_name);
+    if (status->release_at)
+        return OBSTACLE(REASON_RELEASE_SCHEDULED,
+                        "Holds %s on node %s until %s, unless a VM uses them.", order, status->node,
+                        timestamp_from_seconds(status->release_at).text);
+    return OBSTACLE(REASON_BOUND, "Holds %s on node %s.", order, status->node);
+}
+
+struct obstacle claim_report(const struct claim_observed *seen,
+                             const struct gpu_claim_status *status, bool holds, struct arena *arena)
+{
+    if (holds)
+        return why_bound(seen, status, arena);
+    return gpu_claim_holds(seen->claim) ? why_lost(seen, arena) : why_waiting(seen, status, arena);
+}
+
+struct obstacle claim_report_released(void)
+{
+    return (struct obstacle){
+        REASON_RELEASED,
+        "Its GPUs were idle for too long. It queues again when a VM that names it starts."};
+}

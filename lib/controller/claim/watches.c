@@ -1,0 +1,125 @@
+#include "controller/claim/watches.h"
+
+#include "cluster/changes.h"
+
+static void add_indexed(const struct kube_keys *keys, const struct cluster *cluster,
+                        enum claim_index index, const char *value)
+{
+    kube_keys_add_all(keys, kube_cache_by_index(cluster->claims, index, value));
+}
+
+/* A released claim queues again for a VM that is trying to start. */
+static void claims_of_pending_vm(const struct kube_change *change, const struct kube_keys *keys,
+                                 const void *cluster)
+{
+    const struct vm_record *vm = (const struct vm_record *)change->latest;
+    CLEANUP(string_list) struct string_list claims = {0};
+
+    (void)cluster;
+    if (vm->status.phase == VM_PENDING)
+        vm_record_claim_keys(vm, &claims);
+    for (size_t i = 0; i < claims.len; i++)
+        kube_keys_add(keys, claims.items[i]);
+}
+
+/* A holder is matched by its name, since deleting the claim may remove its owner reference. */
+static void claim_with_holder(const struct kube_change *change, const struct kube_keys *keys,
+                              const void *cluster)
+{
+    const struct pod_record *pod = (const struct pod_record *)change->latest;
+
+    if (pod->name_prefix)
+        add_indexed(keys, cluster, CLAIMS_BY_NAME_PREFIX, pod->name_prefix);
+}
+
+static void claims_of_ended_pod(const struct kube_change *change, const struct kube_keys *keys,
+                                const void *cluster)
+{
+    const struct pod_record *after = (const struct pod_record *)change->after;
+
+    if (!after || after->ended)
+        add_indexed(keys, cluster, CLAIMS_BY_ATTACHED_POD, change->latest->uid);
+}
+
+static void claim_with_turn(const struct kube_change *change, const struct kube_keys *keys,
+                            const void *cluster)
+{
+    (void)cluster;
+    kube_keys_add(keys, change->latest->key);
+}
+
+static void all_claims(const struct kube_change *change, const struct kube_keys *keys,
+                       const void *userdata)
+{
+    const struct cluster *cluster = userdata;
+
+    (void)change;
+    kube_keys_add_all(keys, kube_cache_all(cluster->claims));
+}
+
+static void claims_in_namespace(const struct kube_change *change, const struct kube_keys *keys,
+                                const void *userdata)
+{
+    const struct cluster *cluster = userdata;
+
+    keys_add_namespace(keys, cluster->claims, change);
+}
+
+/* Whatever alters a node's count of GPUs may begin or end a shortage for each claim that has a
+ * holder on that node, or waits for it. The next functions turn node names into those claims. */
+
+struct claims_by_node {
+    const struct cluster *cluster;
+    const struct kube_keys *claims;
+};
+
+static void add_claims_on_node(const char *node, int64_t delay_ms, void *userdata)
+{
+    const struct claims_by_node *target = userdata;
+
+    (void)delay_ms;
+    MAP_FOREACH(entry, kube_cache_by_index(target->cluster->pods, PODS_BY_NODE, node)) {
+        const struct pod_record *pod = entry->value;
+
+        if (pod->name_prefix)
+            add_indexed(target->claims, target->cluster, CLAIMS_BY_NAME_PREFIX, pod->name_prefix);
+    }
+    add_indexed(target->claims, target->cluster, CLAIMS_SEEKING, node);
+}
+
+static void claims_on_node(const struct kube_change *change, const struct kube_keys *keys,
+                           const void *cluster)
+{
+    add_claims_on_node(change->latest->name, 0, &(struct claims_by_node){cluster, keys});
+}
+
+static void claims_beside_pod(const struct kube_change *change, const struct kube_keys *keys,
+                              const void *cluster)
+{
+    const struct kube_keys nodes = {add_claims_on_node, &(struct claims_by_node){cluster, keys}};
+
+    map_pod_to_nodes(change, &nodes, cluster);
+}
+
+static void claims_beside_claim(const struct kube_change *change, const struct kube_keys *keys,
+                                const void *cluster)
+{
+    const struct kube_keys nodes = {add_claims_on_node, &(struct claims_by_node){cluster, keys}};
+
+    map_claim_to_nodes(change, &nodes, cluster);
+}
+
+const struct kube_watch claim_watches[] = {
+    {KUBE_FOR, &claim_kind},
+    {KUBE_WATCHES, &turn_record_kind, claim_with_turn},
+    {KUBE_WATCHES, &vm_kind, claims_of_pending_vm},
+    {KUBE_WATCHES, &pod_kind, claim_with_holder},
+    {KUBE_WATCHES, &pod_kind, claims_of_ended_pod},
+    /* One class's change may alter which class manages a resource, so every claim is concerned. */
+    {KUBE_WATCHES, &class_kind, all_claims, kube_generation_changed},
+    {KUBE_WATCHES, &quota_kind, claims_in_namespace, quota_limits_changed},
+    {KUBE_WATCHES, &node_kind, claims_on_node, node_changed},
+    {KUBE_WATCHES, &pod_kind, claims_beside_pod, pod_demand_changed},
+    {KUBE_WATCHES, &claim_kind, claims_beside_claim},
+    {0},
+};

@@ -1,0 +1,9 @@
+/* Creates a pod within its namespace's rules, for any reconciler whose `userdata` is the cluster.
+ */
+#pragma once
+
+#include "kube/reconcile.h"
+
+/* As kube_reconcile_create(). It first changes `pod` to fit the namespace's LimitRanges, and
+ * refuses a pod that would go over a GPU budget. */
+void reconcile_create_pod(struct kube_reconcile *reconcile, json_object *pod);

@@ -1,0 +1,235 @@
+#include "controller/queue/snapshot.h"
+
+#include "base/text.h"
+#include "cluster/demand.h"
+#include "cluster/lookups.h"
+#include "pod/holder_pod.h"
+#include "resolve/node_constraints.h"
+
+/* A quota may still count the holder that a claim has just lost. */
+enum {
+    REFUSED_KEEPS_PLACE_SECONDS = 60
+};
+
+void queue_snapshot_look_again(struct queue_snapshot *snapshot, int64_t at)
+{
+    snapshot->look_again_at = snapshot->look_again_at ? MIN(snapshot->look_again_at, at) : at;
+}
+
+static struct node_rules keep_rules(struct queue_snapshot *snapshot, json_object *pod_spec)
+{
+    jappend(snapshot->kept, pod_spec);
+    return node_rules_of(pod_spec);
+}
+
+static void list_nodes(struct queue_snapshot *snapshot)
+{
+    const struct map *nodes = kube_cache_all(snapshot->cluster->nodes);
+    struct queue *queue = &snapshot->queue;
+
+    queue->nodes = arena_alloc(&snapshot->arena, nodes->len, sizeof(struct node_traits *));
+    MAP_FOREACH(entry, nodes) {
+        const struct node_record *node = entry->value;
+        if (node->traits.name)
+            queue->nodes[queue->node_count++] = &node->traits;
+    }
+}
+
+static struct supply *supply_of(struct queue_snapshot *snapshot, const struct gpu_class *class)
+{
+    const struct cluster *cluster = snapshot->cluster;
+    struct supply *supply = map_get(&snapshot->supplies, class->meta.name);
+
+    if (supply)
+        return supply;
+
+    struct gpu_demand unbound = demand_on(cluster, NO_NODE, class);
+    supply = ARENA_NEW(&snapshot->arena, struct supply);
+    supply->class = class;
+    supply->pods_wait = unbound.slots > unbound.unsettled_slots;
+    supply->stock = arena_alloc(&snapshot->arena, snapshot->queue.node_count, sizeof(struct stock));
+    for (size_t i = 0; i < snapshot->queue.node_count; i++) {
+        const char *name = snapshot->queue.nodes[i]->name;
+        const struct node_record *node = kube_cache_get(cluster->nodes, name);
+        struct stock *stock = &supply->stock[i];
+
+        stock->gpus = resource_counts_get(node->allocatable, class->resource);
+        if (stock->gpus > 0)
+            stock->free = slots_free(stock->gpus, demand_on(cluster, name, class), unbound);
+    }
+    map_put(&snapshot->supplies, class->meta.name, supply);
+    return supply;
+}
+
+static bool has_long_had_room(const struct queue_snapshot *snapshot, const struct gpu_claim *claim)
+{
+    const struct turn_record *last = turn_of(snapshot->cluster, claim);
+
+    return last && last->has_room_since && snapshot->now >= last->has_room_since + STALL_SECONDS;
+}
+
+/* NULL for a claim whose class cannot be used. */
+static struct queued_claim *queued_claim_of(struct queue_snapshot *snapshot,
+                                            const struct gpu_claim *claim)
+{
+    struct queued_claim *queued = map_get(&snapshot->claims, claim->meta.uid);
+    const struct gpu_class *class =
+        gpu_catalog_find(&snapshot->cluster->catalog, claim->class_name);
+
+    if (queued || claim->fault.message || !class || class->fault.message)
+        return queued;
+
+    const struct pod_record *candidate = holders_of(snapshot->cluster, claim).candidate;
+    queued = ARENA_NEW(&snapshot->arena, struct queued_claim);
+    queued->claim = claim;
+    queued->supply = supply_of(snapshot, class);
+    queued->rules = keep_rules(snapshot, holder_placement(claim, class));
+    if (candidate) {
+        queued->heading_for = candidate->destination;
+        queued->landed_on = candidate->node;
+        queued->stalled = candidate->wait.reason && has_long_had_room(snapshot, claim);
+    }
+    map_put(&snapshot->claims, claim->meta.uid, queued);
+    return queued;
+}
+
+static bool list_members(struct queue_snapshot *snapshot, const struct vm_record *vm,
+                         struct claim_group *group)
+{
+    CLEANUP(string_list) struct string_list names = {0};
+
+    vm_record_claims(vm, &names);
+    group->members = arena_alloc(&snapshot->arena, names.len, sizeof(struct queued_claim *));
+    for (; group->len < names.len; group->len++) {
+        const struct gpu_claim *claim =
+            kube_cache_find(snapshot->cluster->claims, vm->meta.namespace, names.items[group->len]);
+
+        group->members[group->len] = claim ? queued_claim_of(snapshot, claim) : NULL;
+        if (!group->members[group->len])
+            return false;
+    }
+    return group->len > 0;
+}
+
+/* NULL if the VM could not start wherever its claims were. */
+static struct claim_group *group_of(struct queue_snapshot *snapshot, const struct vm_record *record)
+{
+    struct claim_group *group = map_get(&snapshot->groups, record->meta.key);
+
+    if (group)
+        return group;
+
+    const struct resolve_context context = cluster_resolve_context(snapshot->cluster);
+    CLEANUP(json) json_object *json = json_from_text(record->text);
+    struct error ignored;
+    struct vm vm;
+
+    group = ARENA_NEW(&snapshot->arena, struct claim_group);
+    if (!list_members(snapshot, record, group) ||
+        vm_decode(json, &record->meta, &vm, &snapshot->arena, &ignored) < 0)
+        return NULL;
+
+    group->vm = &record->meta;
+    group->rules = keep_rules(snapshot, vm_reach(&vm, &context));
+    map_put(&snapshot->groups, record->meta.key, group);
+    return group;
+}
+
+/* Of the VMs that name the claim and restrict its node, one that is trying to start comes first. */
+static const struct vm_record *vm_to_steer_by(const struct cluster *cluster,
+                                              const struct gpu_claim *claim)
+{
+    const struct vm_record *chosen = NULL;
+
+    MAP_FOREACH(entry, kube_cache_by_index(cluster->vms, VMS_BY_CLAIM_KEY, claim->meta.key)) {
+        const struct vm_record *vm = entry->value;
+
+        if (vm->restricts_nodes && (!chosen || vm->status.phase == VM_PENDING))
+            chosen = vm;
+    }
+    return chosen;
+}
+
+static bool is_in_queue(struct queue_snapshot *snapshot, const struct gpu_claim *claim)
+{
+    int64_t place_kept_until = claim->status.queued_at + REFUSED_KEEPS_PLACE_SECONDS;
+
+    if (gpu_catalog_check_order(&snapshot->cluster->catalog, claim->class_name, claim->count,
+                                &snapshot->arena)
+            .reason)
+        return false;
+    if (gpu_claim_reason(claim) != REASON_HOLDER_REFUSED ||
+        holders_of(snapshot->cluster, claim).candidate)
+        return true;
+    if (!claim->status.bound_at || snapshot->now >= place_kept_until)
+        return false;
+    queue_snapshot_look_again(snapshot, place_kept_until);
+    return true;
+}
+
+static void list_waiting(struct queue_snapshot *snapshot, const struct map *claims)
+{
+    struct queue *queue = &snapshot->queue;
+
+    queue->waiting = arena_alloc(&snapshot->arena, claims ? claims->len : 0, sizeof(void *));
+    MAP_FOREACH(entry, claims) {
+        const struct gpu_claim *claim = entry->value;
+        struct queued_claim *queued =
+            is_in_queue(snapshot, claim) ? queued_claim_of(snapshot, claim) : NULL;
+
+        if (!queued || queued->landed_on)
+            continue;
+
+        const struct vm_record *vm = vm_to_steer_by(snapshot->cluster, claim);
+        queued->group = vm ? group_of(snapshot, vm) : NULL;
+        queue->waiting[queue->waiting_count++] = queued;
+    }
+}
+
+static bool all_hold(const struct claim_group *group)
+{
+    for (size_t i = 0; i < group->len; i++) {
+        const struct gpu_claim *claim = group->members[i]->claim;
+
+        if (!gpu_claim_holds(claim) || claim->meta.deleting)
+            return false;
+    }
+    return true;
+}
+
+static void list_misplaced(struct queue_snapshot *snapshot, const struct map *vms)
+{
+    struct queue *queue = &snapshot->queue;
+
+    queue->misplaced = arena_alloc(&snapshot->arena, vms ? vms->len : 0, sizeof(void *));
+    MAP_FOREACH(entry, vms) {
+        struct claim_group *group = group_of(snapshot, entry->value);
+
+        if (group && all_hold(group))
+            queue->misplaced[queue->misplaced_count++] = group;
+    }
+}
+
+void queue_snapshot_take(struct queue_snapshot *snapshot, const struct cluster *cluster,
+                         int64_t now)
+{
+    const struct map *claims = kube_cache_by_index(cluster->claims, CLAIMS_SEEKING, ANY_NODE);
+    const struct map *vms = kube_cache_by_index(cluster->vms, VMS_BY_STATE, VM_CLAIMS_MISPLACED);
+
+    snapshot->cluster = cluster;
+    snapshot->now = now;
+    snapshot->kept = json_object_new_array();
+    if (claims || vms)
+        list_nodes(snapshot);
+    list_waiting(snapshot, claims);
+    list_misplaced(snapshot, vms);
+}
+
+void queue_snapshot_cleanup(struct queue_snapshot *snapshot)
+{
+    map_cleanup(&snapshot->claims);
+    map_cleanup(&snapshot->supplies);
+    map_cleanup(&snapshot->groups);
+    json_object_put(snapshot->kept);
+    arena_cleanup(&snapshot->arena);
+}

@@ -1,0 +1,49 @@
+#include "controller/queue/watches.h"
+
+#include "cluster/changes.h"
+
+static void plan_again(const struct kube_change *change, const struct kube_keys *keys,
+                       const void *cluster)
+{
+    (void)change;
+    (void)cluster;
+    kube_keys_add(keys, "queue");
+}
+
+/* A volume or an attachment limits where its VM can run, and so where the VM's claims should go. */
+static void plan_if_a_vm_names_it(const struct kube_change *change, const struct kube_keys *keys,
+                                  const void *userdata)
+{
+    const struct cluster *cluster = userdata;
+
+    if (kube_cache_by_index(cluster->vms, VMS_BY_RELATED_KEY, change->latest->key))
+        plan_again(change, keys, cluster);
+}
+
+static bool is_holder(const struct kube_change *change)
+{
+    return ((const struct pod_record *)change->latest)->name_prefix != NULL;
+}
+
+static bool claims_are_or_were_misplaced(const struct kube_change *change)
+{
+    const struct vm_record *before = (const struct vm_record *)change->before;
+    const struct vm_record *vm = (const struct vm_record *)change->latest;
+
+    return vm_record_claims_misplaced(vm) || (before && vm_record_claims_misplaced(before));
+}
+
+const struct kube_watch queue_watches[] = {
+    {KUBE_WATCHES, &claim_kind, plan_again},
+    {KUBE_WATCHES, &class_kind, plan_again, kube_generation_changed},
+    {KUBE_WATCHES, &node_kind, plan_again, node_changed},
+    {KUBE_WATCHES, &vm_kind, plan_again, claims_are_or_were_misplaced},
+    {KUBE_WATCHES, &pod_kind, plan_again, is_holder},
+    {KUBE_WATCHES, &pod_kind, plan_again, pod_group_moved},
+    {KUBE_WATCHES, &pod_kind, map_pod_to_classes, pod_demand_changed},
+    {KUBE_WATCHES, &related_kinds[RELATED_VOLUME_CLAIM], plan_if_a_vm_names_it},
+    {KUBE_WATCHES, &related_kinds[RELATED_DATA_VOLUME], plan_if_a_vm_names_it},
+    {KUBE_WATCHES, &related_kinds[RELATED_ATTACHMENT], plan_if_a_vm_names_it},
+    {KUBE_WATCHES, &related_kinds[RELATED_VOLUME], plan_again, kube_object_added_or_deleted},
+    {0},
+};

@@ -1,0 +1,64 @@
+#include "controller/slots/decide.h"
+
+#include <inttypes.h>
+
+#include "api/group.h"
+#include "base/text.h"
+#include "cluster/demand.h"
+
+/* The total over all classes is there for quotas; the slots do the limiting. */
+#define NEVER_SHORT "1M"
+
+static void offer(json_object *offers, const struct cluster *cluster,
+                  const struct node_record *node, const struct gpu_class *class)
+{
+    char text[24];
+
+    text_format(text, sizeof(text), "%" PRId64, offer_due(cluster, node, class));
+    jset(offers, class->slot_resource, jstr(text));
+    jset(offers, RESOURCE_ALL_SLOTS, jstr(NEVER_SHORT));
+}
+
+static json_object *wanted_offers(const struct cluster *cluster, const struct node_record *node)
+{
+    json_object *offers = json_object_new_object();
+
+    for (size_t i = 0; i < cluster->catalog.len; i++) {
+        const struct gpu_class *class = cluster->catalog.classes[i];
+
+        if (resource_counts_find(node->allocatable, class->resource) &&
+            gpu_catalog_owner(&cluster->catalog, class->resource) == class)
+            offer(offers, cluster, node, class);
+    }
+
+    /* Any other slot has no GPUs behind it. Its key goes to 0 rather than away, since the kubelet
+     * ignores a request for one that its node lacks. */
+    for (size_t i = 0; i < node->allocatable.len; i++) {
+        const char *resource = node->allocatable.items[i].resource;
+
+        if (text_starts_with(resource, SLOT_PREFIX) && !jmember(offers, resource))
+            offer(offers, cluster, node, &(const struct gpu_class){.slot_resource = resource});
+    }
+    return offers;
+}
+
+static bool offers_already(const struct node_record *node, json_object *offers)
+{
+    CLEANUP(arena) struct arena arena = {0};
+    struct resource_counts wanted = resource_counts_from_list(offers, &arena);
+
+    for (size_t i = 0; i < wanted.len; i++) {
+        const struct resource_count *offered =
+            resource_counts_find(node->allocatable, wanted.items[i].resource);
+        if (!offered || offered->count != wanted.items[i].count)
+            return false;
+    }
+    return true;
+}
+
+json_object *slots_decide(const struct cluster *cluster, const struct node_record *node)
+{
+    CLEANUP(json) json_object *offers = wanted_offers(cluster, node);
+
+    return offers_already(node, offers) ? NULL : STEAL(offers);
+}

@@ -1,0 +1,241 @@
+#include "controller/vm/decide.h"
+
+#include "base/text.h"
+#include "controller/vm/power.h"
+#include "controller/vm/report.h"
+#include "controller/vm/run.h"
+
+static bool is_recorded(const struct vm_observed *seen)
+{
+    return seen->pod && text_equal(seen->pod->meta.uid, seen->vm->status.pod_uid);
+}
+
+static bool is_own(const struct vm_observed *seen)
+{
+    return seen->pod && text_equal(seen->pod->meta.owner.uid, seen->vm->meta.uid);
+}
+
+/* An edit of the spec may be the remedy, so it ends the back-off. */
+static bool is_backing_off(const struct vm_observed *seen, const struct vm_status *status)
+{
+    const struct vm_last_run *last = status->last_run;
+
+    if (!last || seen->now >= status->next_retry_at || status->power_action == POWER_ON)
+        return false;
+    return !last->spec_hash || text_equal(last->spec_hash, seen->vm->spec_hash);
+}
+
+static bool may_start(const struct vm_observed *seen, const struct vm_status *status)
+{
+    return vm_wants_run(seen->vm->run_policy, status) && !is_backing_off(seen, status);
+}
+
+bool vm_needs_resolving(const struct vm_observed *seen)
+{
+    const struct vm_record *vm = seen->vm;
+
+    if (!seen->pod)
+        return !vm->status.pod_uid && may_start(seen, &vm->status);
+    return is_recorded(seen) && !seen->pod->node && vm->claim_names;
+}
+
+static struct vm_decision act(enum vm_action action)
+{
+    return (struct vm_decision){.action = action};
+}
+
+static struct vm_decision store(struct vm_report report)
+{
+    return (struct vm_decision){
+        .action = VM_UPDATE_STATUS,
+        .status = report.status,
+        .is_warning = report.is_warning,
+        .look_again_at = report.expires_at,
+    };
+}
+
+static struct vm_decision store_run(const struct vm_observed *seen, struct vm_status status,
+                                    struct arena *arena)
+{
+    if (seen->pod->guest_started && !status.started_at)
+        status.started_at = seen->now;
+    if (seen->pod->guest_started && !status.first_boot_at)
+        status.first_boot_at = seen->now;
+    return store(vm_report_run(seen, status, arena));
+}
+
+/* For a VM with no current run, when there is nothing to do but say why. */
+static struct vm_decision report_idle(const struct vm_observed *seen, struct vm_status status,
+                                      struct arena *arena)
+{
+    if (seen->vm->run_policy == RUN_HALTED) {
+        status.power_action = POWER_NONE;
+        status.kept_off = false;
+    }
+
+    if (!vm_wants_run(seen->vm->run_policy, &status)) {
+        status.next_retry_at = 0;
+        return store(vm_report_stopped(seen, status, arena));
+    }
+    if (is_backing_off(seen, &status))
+        return store(vm_report_backoff(seen, status, arena));
+    return store(vm_report_pending(seen, status, arena));
+}
+
+static struct vm_decision end_run(const struct vm_observed *seen, const struct pod_record *pod,
+                                  struct arena *arena)
+{
+    struct vm_status status = seen->vm->status;
+
+    vm_end_run(seen->vm, pod, seen->now, &status, arena);
+    return report_idle(seen, status, arena);
+}
+
+static struct vm_decision record_pod(const struct vm_observed *seen, struct arena *arena)
+{
+    struct vm_status status = seen->vm->status;
+
+    status.pod_name = seen->pod->meta.name;
+    status.pod_uid = seen->pod->meta.uid;
+    status.power_action = POWER_NONE;
+    status.kept_off = false;
+    status.next_retry_at = 0;
+    if (status.last_run && reason_from_name(status.last_run->reason) != REASON_REPLACED)
+        status.restart_count++;
+    return store_run(seen, status, arena);
+}
+
+static struct vm_decision decide_unrecorded_pod(const struct vm_observed *seen, struct arena *arena)
+{
+    const struct pod_record *pod = seen->pod;
+    const struct vm_status *status = &seen->vm->status;
+
+    if (pod->meta.deleting)
+        return report_idle(seen, *status, arena);
+    if (pod->ended || (status->last_run && text_equal(status->last_run->pod_uid, pod->meta.uid)))
+        return act(VM_DISCARD_POD);
+
+    /* An ungated pod may have a running guest, as after a restore that lost the status. */
+    if (!pod->has_own_gate)
+        return record_pod(seen, arena);
+
+    /* A gated pod that is not wanted now came from a deposed leader, or from a stale cache. */
+    if (may_start(seen, status) && text_equal(pod->spec_hash, seen->vm->spec_hash))
+        return record_pod(seen, arena);
+    return act(VM_DISCARD_POD);
+}
+
+/* Only a pod whose guest cannot have started gives way to an edit. */
+static bool is_outdated(const struct vm_observed *seen)
+{
+    const struct pod_record *pod = seen->pod;
+    bool edited = !text_equal(pod->spec_hash, seen->vm->spec_hash);
+
+    if (pod->node)
+        return edited && pod->stuck_on_image && !pod->guest_started;
+    if (edited || seen->disks == DISKS_LOST)
+        return true;
+    if (!seen->vm->claim_names)
+        return false;
+    return seen->obstacle.reason || !text_equal(pod->holds, seen->holds);
+}
+
+static enum stop_reason wanted_stop(const struct vm_observed *seen)
+{
+    enum stop_reason recorded = seen->vm->status.stop_reason;
+
+    if (seen->vm->run_policy == RUN_HALTED || recorded == STOP_HALTED)
+        return STOP_HALTED;
+    if (seen->pod->meta.deleting || recorded == STOP_SHUTDOWN || recorded == STOP_REBOOT)
+        return recorded;
+    return is_outdated(seen) ? STOP_OUTDATED : STOP_NONE;
+}
+
+/* Deleting the pod presses the power button, so the launcher first gets a chance to do without. The
+ * kubelet tells it nothing more once the pod is being deleted. */
+static struct vm_decision decide_power_cut(const struct vm_observed *seen, struct vm_status status,
+                                           struct arena *arena)
+{
+    const struct pod_record *pod = seen->pod;
+    int64_t kill_at = status.power_cut_at + POWER_CUT_TIMEOUT_SECONDS;
+    bool is_due = pod->meta.deleting ? pod->deletion_grace_seconds > KILL_GRACE_SECONDS
+                                     : !status.started_at || seen->now >= kill_at;
+
+    if (is_due)
+        return act(VM_KILL_POD);
+
+    struct vm_decision decision = store_run(seen, status, arena);
+    decision.look_again_at = pod->meta.deleting ? 0 : kill_at;
+    return decision;
+}
+
+/* One guarded write both clears the action and records its effect, so it happens exactly once. */
+static struct vm_decision take_power_action(const struct vm_observed *seen, struct arena *arena)
+{
+    struct vm_decision decision = {.action = VM_UPDATE_STATUS, .status = seen->vm->status};
+    const char *ignored = vm_take_power_action(seen->vm, seen->now, &decision.status);
+
+    if (is_recorded(seen))
+        decision = store_run(seen, decision.status, arena);
+    decision.ignored_action = ignored;
+    return decision;
+}
+
+static struct vm_decision decide_recorded_pod(const struct vm_observed *seen, struct arena *arena)
+{
+    const struct pod_record *pod = seen->pod;
+    struct vm_status status = seen->vm->status;
+
+    if (pod->ended)
+        return end_run(seen, pod, arena);
+
+    status.stop_reason = wanted_stop(seen);
+    bool is_ending = status.stop_reason != STOP_NONE || pod->meta.deleting;
+
+    /* PowerOn during a shutdown is for the next run. At other times it has nothing to do. */
+    if (!is_ending)
+        status.power_action = POWER_NONE;
+
+    /* The intent is stored before the pod is deleted. */
+    if (status.stop_reason != seen->vm->status.stop_reason)
+        return store_run(seen, status, arena);
+    if (!pod->meta.deleting && !control_equal(pod->control, vm_control(&status)))
+        return act(VM_CONTROL_POD);
+    if (status.power_cut_at)
+        return decide_power_cut(seen, status, arena);
+    if (pod->meta.deleting || (!is_ending && seen->disks == DISKS_CONTESTED))
+        return store_run(seen, status, arena);
+    if (is_ending)
+        return act(status.stop_reason == STOP_OUTDATED ? VM_DISCARD_POD : VM_STOP_POD);
+
+    if (pod->has_own_gate && !seen->next_claim)
+        return act(VM_UNGATE_POD);
+
+    /* A claim may still name this VM's previous pod; its own reconciler detaches that. */
+    if (pod->has_own_gate && !seen->next_claim->status.attached.pod_uid)
+        return (struct vm_decision){.action = VM_ATTACH_CLAIM, .claim = seen->next_claim};
+    return store_run(seen, status, arena);
+}
+
+struct vm_decision vm_decide(const struct vm_observed *seen, struct arena *arena)
+{
+    const struct vm_status *status = &seen->vm->status;
+
+    /* The garbage collector deletes the pod, or orphans it, as the user asked. */
+    if (seen->vm->meta.deleting)
+        return (struct vm_decision){.action = VM_UPDATE_STATUS, .status = *status};
+
+    if (status->power_action > POWER_ON ||
+        (status->power_action == POWER_ON && seen->vm->run_policy == RUN_HALTED))
+        return take_power_action(seen, arena);
+    if (is_recorded(seen))
+        return decide_recorded_pod(seen, arena);
+    if (status->pod_uid)
+        return seen->recorded_pod_gone ? end_run(seen, seen->deleted_pod, arena)
+                                       : act(VM_CONFIRM_POD_GONE);
+    if (is_own(seen))
+        return decide_unrecorded_pod(seen, arena);
+    if (!seen->pod && may_start(seen, status) && !seen->obstacle.reason && !seen->refusal)
+        return act(VM_CREATE_POD);
+    return report_idle(seen, *status, arena);
+}

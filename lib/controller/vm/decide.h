@@ -1,0 +1,38 @@
+/* The next step for a VirtualMachine. Pure. */
+#pragma once
+
+#include "controller/vm/observed.h"
+
+enum {
+    /* After this time, the kubelet ends a launcher that has not cut the power itself. */
+    POWER_CUT_TIMEOUT_SECONDS = 10,
+    /* A grace period of 0 would remove the pod while its guest still ran. */
+    KILL_GRACE_SECONDS = 1,
+};
+
+enum vm_action {
+    VM_UPDATE_STATUS, /* Which is no write if the status is the same. */
+    VM_CREATE_POD,
+    VM_ATTACH_CLAIM,
+    VM_UNGATE_POD,
+    VM_CONTROL_POD, /* Tell the launcher what the status says. */
+    VM_STOP_POD,    /* Delete the pod. */
+    VM_KILL_POD,    /* Delete the pod with next to no grace period. */
+    VM_DISCARD_POD, /* Delete the pod only if unchanged, since its guest must not have started. */
+    VM_CONFIRM_POD_GONE,
+};
+
+struct vm_decision {
+    enum vm_action action;
+    struct vm_status status;       /* For VM_UPDATE_STATUS. */
+    bool is_warning;               /* Whether a change of Ready is bad news. */
+    const char *ignored_action;    /* Why a power action has done nothing, or NULL. */
+    int64_t look_again_at;         /* 0 if only a change matters. */
+    const struct gpu_claim *claim; /* For VM_ATTACH_CLAIM. */
+};
+
+/* Resolving parses the spec, which most reconciles can do without. */
+bool vm_needs_resolving(const struct vm_observed *seen);
+
+/* The result borrows from `seen` and `arena`. */
+struct vm_decision vm_decide(const struct vm_observed *seen, struct arena *arena);

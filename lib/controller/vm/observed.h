@@ -1,0 +1,32 @@
+/* All that the decision about a VirtualMachine depends on. */
+#pragma once
+
+#include "api/gpu_claim.h"
+#include "cluster/pod_record.h"
+#include "cluster/vm_record.h"
+
+/* Whether another VM's pod wants one of this pod's disks. */
+enum disk_contest {
+    DISKS_FREE,
+    DISKS_CONTESTED, /* The other pod will give way. */
+    DISKS_LOST,      /* This pod must give way. */
+};
+
+/* All borrowed. */
+struct vm_observed {
+    const struct vm_record *vm;
+    const struct pod_record *pod; /* Whichever has the VM's pod name, or NULL. */
+    int64_t now;
+    int64_t slow_start_seconds;
+
+    bool recorded_pod_gone;               /* A live read has confirmed it. */
+    const struct pod_record *deleted_pod; /* That pod's last state, if the watch showed one. */
+
+    /* Needed only where vm_needs_resolving() says so. */
+    struct obstacle obstacle;
+    const char *holds;
+    const struct gpu_claim *next_claim; /* The first that is not attached to the pod yet. */
+
+    enum disk_contest disks; /* For a pod that has its gate. */
+    const char *refusal;     /* Why the API server has just refused the pod. */
+};

@@ -1,0 +1,226 @@
+#include "controller/vm/reconcile.h"
+
+#include "api/gpu_claim.h"
+#include "api/group.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "cluster/lookups.h"
+#include "controller/common/pod_creation.h"
+#include "controller/vm/decide.h"
+#include "controller/vm/disk_users.h"
+#include "controller/vm/power.h"
+#include "controller/vm/report.h"
+#include "controller/vm/watches.h"
+#include "kube/status.h"
+#include "pod/vm_pod.h"
+
+/* The observation, and what applying the decision needs beyond it. */
+struct vm_facts {
+    struct arena arena;
+    struct vm_observed seen;
+    struct vm spec;
+    struct resolved_vm resolved;
+};
+
+static void vm_facts_cleanup(struct vm_facts *facts)
+{
+    arena_cleanup(&facts->arena);
+}
+
+static struct obstacle resolve(const struct cluster *cluster, struct vm_facts *facts)
+{
+    const struct vm_record *vm = facts->seen.vm;
+    const struct resolve_context context = cluster_resolve_context(cluster);
+    CLEANUP(faults) struct faults faults = {0};
+    CLEANUP(json) json_object *json = json_from_text(vm->text);
+    struct error err;
+
+    if (vm_decode(json, &vm->meta, &facts->spec, &facts->arena, &err) < 0)
+        return (struct obstacle){REASON_INVALID_SPEC,
+                                 arena_strdup(&facts->arena, error_text(&err))};
+    return vm_resolve(&facts->spec, &context, &facts->resolved, &faults, &facts->arena);
+}
+
+/* Claims are attached in name order, so that two VMs that want the same claims cannot each get
+ * some. */
+static void observe_claims(const struct cluster *cluster, struct vm_facts *facts)
+{
+    CLEANUP(string_list) struct string_list names = {0};
+
+    vm_record_claims(facts->seen.vm, &names);
+    for (size_t i = 0; i < names.len; i++) {
+        const struct gpu_claim *claim =
+            kube_cache_find(cluster->claims, facts->seen.vm->meta.namespace, names.items[i]);
+
+        if (!text_equal(claim->status.attached.pod_uid, facts->seen.pod->meta.uid)) {
+            facts->seen.next_claim = claim;
+            return;
+        }
+    }
+}
+
+static void observe(struct kube_reconcile *reconcile, const struct vm_record *vm,
+                    struct vm_facts *facts)
+{
+    const struct cluster *cluster = reconcile->userdata;
+    const struct pod_record *deleted_pod = map_get(&cluster->deleted_pods, reconcile->key);
+    struct vm_observed *seen = &facts->seen;
+
+    seen->vm = vm;
+    seen->pod = kube_cache_find(cluster->pods, vm->meta.namespace, vm->pod_name);
+    seen->now = clock_wall_seconds();
+    seen->slow_start_seconds = cluster->settings.slow_start_ms / SECOND_MS;
+    seen->refusal = reconcile->refusal;
+    seen->recorded_pod_gone = text_equal(reconcile->finished_uid, vm->status.pod_uid);
+    if (deleted_pod && text_equal(deleted_pod->meta.uid, vm->status.pod_uid))
+        seen->deleted_pod = deleted_pod;
+    if (seen->pod && seen->pod->has_own_gate)
+        seen->disks = disks_contest(cluster, seen->pod);
+    if (!vm_needs_resolving(seen))
+        return;
+
+    seen->obstacle = resolve(cluster, facts);
+    seen->holds = facts->resolved.holds;
+    if (seen->pod && !seen->obstacle.reason)
+        observe_claims(cluster, facts);
+    else if (!seen->obstacle.reason)
+        seen->obstacle = disks_obstacle(cluster, &facts->resolved, &facts->arena);
+}
+
+static void update_status(struct kube_reconcile *reconcile, const struct vm_record *vm,
+                          const struct vm_decision *decision)
+{
+    const struct conditions before = vm->status.conditions;
+    const struct conditions after = decision->status.conditions;
+    struct kube_status_update update = {
+        .kind = &vm_kind,
+        .object = &vm->meta,
+        .fields = vm_status_fields,
+        .before = &vm->status,
+        .after = &decision->status,
+        .announcement =
+            kube_announce_condition(before, after, VM_CONDITION_READY, decision->is_warning),
+        .look_again_at = decision->look_again_at,
+    };
+
+    if (decision->ignored_action)
+        update.announcement = (struct kube_announcement){reason_name(REASON_POWER_ACTION_IGNORED),
+                                                         decision->ignored_action, true};
+    if (!update.announcement.reason)
+        update.announcement =
+            kube_announce_condition(before, after, VM_CONDITION_RESTART_REQUIRED, false);
+    if (reason_from_name(update.announcement.reason) == REASON_STARTING ||
+        text_empty(update.announcement.message))
+        update.announcement.reason = NULL;
+    kube_reconcile_update_status(reconcile, &update);
+}
+
+static void create_pod(struct kube_reconcile *reconcile, const struct resolved_vm *resolved)
+{
+    CLEANUP(json) json_object *pod = vm_pod_build(resolved);
+
+    reconcile_create_pod(reconcile, pod);
+}
+
+static void attach_claim(struct kube_reconcile *reconcile, struct vm_facts *facts,
+                         const struct gpu_claim *claim)
+{
+    const struct kube_object *vm = &facts->seen.vm->meta;
+    struct gpu_claim_status status = claim->status;
+    const char *message =
+        arena_printf(&facts->arena, "Attached to VirtualMachine \"%s\".", vm->name);
+    const struct kube_status_update update = {
+        .kind = &claim_kind,
+        .object = &claim->meta,
+        .fields = gpu_claim_status_fields,
+        .before = &claim->status,
+        .after = &status,
+        .announcement = {reason_name(REASON_ATTACHED), message, false},
+    };
+
+    status.phase = CLAIM_ATTACHED;
+    status.attached =
+        (struct claim_attachment){vm->name, vm->uid, facts->seen.pod->meta.uid, facts->seen.now};
+    status.idle_since = 0;
+    status.release_at = 0;
+    kube_reconcile_update_status(reconcile, &update);
+}
+
+static void ungate_pod(struct kube_reconcile *reconcile, const struct pod_record *pod)
+{
+    CLEANUP(json) json_object *patch = pod_record_ungate(pod);
+
+    kube_reconcile_patch(reconcile, &pod_kind, &pod->meta, NULL, patch);
+}
+
+static void control_pod(struct kube_reconcile *reconcile, const struct pod_record *pod,
+                        struct control control)
+{
+    CLEANUP(json) json_object *patch = kube_guarded_patch(&pod->meta);
+    CLEANUP(json) json_object *encoded = fields_encode(control_fields, &control);
+
+    jset(jget(patch, "metadata"), "annotations",
+         JOBJ({ANNOTATION_CONTROL, jstr(json_text(encoded))}));
+    kube_reconcile_patch(reconcile, &pod_kind, &pod->meta, NULL, patch);
+}
+
+static void confirm_pod_finished(struct kube_reconcile *reconcile, const struct vm_record *vm)
+{
+    const struct kube_object pod = {
+        .namespace = vm->meta.namespace, .name = vm->pod_name, .uid = vm->status.pod_uid};
+
+    kube_reconcile_confirm_finished(reconcile, &pod_kind, &pod, pod_json_has_ended);
+}
+
+static void delete_pod(struct kube_reconcile *reconcile, const struct pod_record *pod,
+                       enum vm_action action)
+{
+    const struct kube_delete_options options = {
+        .only_if_unchanged = action == VM_DISCARD_POD,
+        .grace_seconds = action == VM_KILL_POD ? KILL_GRACE_SECONDS : 0,
+    };
+
+    kube_reconcile_delete(reconcile, &pod_kind, &pod->meta, options);
+}
+
+static void reconcile_vm(struct kube_reconcile *reconcile)
+{
+    const struct vm_record *vm = kube_reconcile_object(reconcile);
+    CLEANUP(vm_facts) struct vm_facts facts = {0};
+
+    if (!vm) {
+        kube_reconcile_done(reconcile, 0);
+        return;
+    }
+
+    observe(reconcile, vm, &facts);
+    struct vm_decision decision = vm_decide(&facts.seen, &facts.arena);
+
+    switch (decision.action) {
+    case VM_UPDATE_STATUS:
+        update_status(reconcile, vm, &decision);
+        break;
+    case VM_CREATE_POD:
+        create_pod(reconcile, &facts.resolved);
+        break;
+    case VM_ATTACH_CLAIM:
+        attach_claim(reconcile, &facts, decision.claim);
+        break;
+    case VM_UNGATE_POD:
+        ungate_pod(reconcile, facts.seen.pod);
+        break;
+    case VM_CONTROL_POD:
+        control_pod(reconcile, facts.seen.pod, vm_control(&vm->status));
+        break;
+    case VM_KILL_POD:
+    case VM_STOP_POD:
+    case VM_DISCARD_POD:
+        delete_pod(reconcile, facts.seen.pod, decision.action);
+        break;
+    case VM_CONFIRM_POD_GONE:
+        confirm_pod_finished(reconcile, vm);
+        break;
+    }
+}
+
+const struct kube_reconciler vm_reconciler = {"virtualmachine", vm_watches, reconcile_vm};

@@ -1,0 +1,255 @@
+#include "controller/vm/report.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+enum {
+    DEVICE_FAILURES_TO_REPORT = 3
+};
+
+struct description {
+    enum vm_phase phase;
+    bool ready;
+    bool is_warning;
+    const char *reason; /* Text, since the reason of an ended run may come from a newer launcher. */
+    const char *message;
+    int64_t expires_at;
+};
+
+static struct description note(enum vm_phase phase, enum reason reason, const char *message)
+{
+    return (struct description){.phase = phase, .reason = reason_name(reason), .message = message};
+}
+
+static struct description warning(enum vm_phase phase, enum reason reason, const char *message)
+{
+    return (struct description){
+        .phase = phase, .is_warning = true, .reason = reason_name(reason), .message = message};
+}
+
+/* The condition DeviceFailing appears only on a VM that has had that trouble. */
+static struct conditions with_device_condition(const struct vm_status *status, int64_t now,
+                                               struct arena *arena)
+{
+    const struct vm_last_run *last = status->last_run;
+    struct condition condition = {
+        VM_CONDITION_DEVICE_FAILING, CONDITION_FALSE, reason_name(REASON_RECOVERED), "", now, 0};
+
+    if (last && last->device_failures >= DEVICE_FAILURES_TO_REPORT && !status->started_at) {
+        condition.status = CONDITION_TRUE;
+        condition.reason = last->reason;
+        condition.message =
+            arena_printf(arena, "%" PRId64 " starts in a row have failed on node %s. The last: %s",
+                         last->device_failures, text_or(last->node, "unknown"), last->message);
+    } else if (!conditions_find(status->conditions, condition.type)) {
+        return status->conditions;
+    }
+    return conditions_with(status->conditions, condition, arena);
+}
+
+static struct vm_report conclude(const struct vm_observed *seen, struct vm_status status,
+                                 struct description description, struct arena *arena)
+{
+    int64_t generation = seen->vm->meta.generation;
+    bool edited =
+        status.pod_uid && seen->pod && !text_equal(seen->pod->spec_hash, seen->vm->spec_hash);
+    const struct condition ready = {
+        .type = VM_CONDITION_READY,
+        .status = description.ready ? CONDITION_TRUE : CONDITION_FALSE,
+        .reason = description.reason,
+        .message = description.message,
+        .changed_at = seen->now,
+        .observed_generation = generation,
+    };
+    const struct condition restart = {
+        .type = VM_CONDITION_RESTART_REQUIRED,
+        .status = edited ? CONDITION_TRUE : CONDITION_FALSE,
+        .reason = reason_name(edited ? REASON_SPEC_CHANGED : REASON_UP_TO_DATE),
+        .message = edited ? "The spec has changed; the change applies at the next start." : "",
+        .changed_at = seen->now,
+        .observed_generation = generation,
+    };
+
+    status.phase = description.phase;
+    status.observed_generation = generation;
+    status.conditions = conditions_with(status.conditions, ready, arena);
+    status.conditions = conditions_with(status.conditions, restart, arena);
+    status.conditions = with_device_condition(&status, seen->now, arena);
+    return (struct vm_report){
+        .status = status,
+        .is_warning = description.is_warning,
+        .expires_at = description.expires_at,
+    };
+}
+
+static struct description describe_guest(const struct pod_record *pod, bool paused,
+                                         struct arena *arena)
+{
+    if (pod->node_silent)
+        return warning(VM_UNKNOWN, REASON_NODE_NOT_READY,
+                       arena_printf(arena,
+                                    "Node %s is not ready. The guest may still be running there, "
+                                    "so no other starts until its pod is gone.",
+                                    pod->node));
+    if (paused)
+        return note(VM_RUNNING, REASON_PAUSED,
+                    "The guest is paused, and keeps its memory and devices.");
+    if (!pod->guest_ready)
+        return note(VM_RUNNING, REASON_GUEST_NOT_READY,
+                    "The guest's readiness probe is not passing.");
+
+    const char *message = arena_printf(arena, "The guest is running on node %s.", pod->node);
+    return (struct description){.phase = VM_RUNNING,
+                                .ready = true,
+                                .reason = reason_name(REASON_RUNNING),
+                                .message = message};
+}
+
+static struct description starting(enum vm_phase phase)
+{
+    return note(phase, REASON_STARTING, "The VM is starting.");
+}
+
+static struct description describe_start(const struct vm_observed *seen,
+                                         const struct vm_status *status, struct arena *arena)
+{
+    const struct pod_record *pod = seen->pod;
+    enum vm_phase phase = pod->node ? VM_SCHEDULED : VM_SCHEDULING;
+    int64_t slow_at = pod->meta.created_at + seen->slow_start_seconds;
+
+    if (pod->wait.reason)
+        return warning(phase, pod->wait.reason, pod->wait.message);
+
+    if (seen->now < slow_at) {
+        /* A start that goes well is not written down at each step. */
+        bool going_well = vm_ready_reason(status) == REASON_STARTING;
+        struct description description =
+            starting(going_well && status->phase == VM_SCHEDULING ? VM_SCHEDULING : phase);
+        description.expires_at = slow_at;
+        return description;
+    }
+    if (!pod->node)
+        return warning(phase, REASON_WAITING_FOR_SCHEDULER,
+                       "No scheduler has looked at the VM's pod. Is spec.schedulerName right?");
+    if (pod->launcher_runs)
+        return note(
+            phase, REASON_PREPARING,
+            arena_printf(arena,
+                         "The launcher is filling a disk, waiting for one, or pinning memory; "
+                         "see `kubectl logs %s`.",
+                         pod->meta.name));
+    return note(phase, REASON_WAITING_FOR_NODE,
+                arena_printf(arena,
+                             "Node %s is still pulling images or setting up the pod; see "
+                             "`kubectl describe pod %s`.",
+                             pod->node, pod->meta.name));
+}
+
+static struct description describe_ending(const struct pod_record *pod,
+                                          const struct vm_status *status,
+                                          struct description description)
+{
+    if (status->stop_reason == STOP_OUTDATED)
+        return note(description.phase, REASON_REPLACING,
+                    "The pod has not started, and is out of date.");
+    if (pod->node_silent)
+        return description;
+    if (status->power_cut_at)
+        return note(description.phase, REASON_STOPPING, "The guest's power is being cut.");
+    if (status->stop_reason == STOP_REBOOT)
+        return note(description.phase, REASON_REBOOTING,
+                    "The guest is being shut down, to start again.");
+    if (status->stop_reason != STOP_NONE)
+        return note(description.phase, REASON_STOPPING, "The guest is being shut down.");
+    if (pod->meta.deleting)
+        return warning(description.phase, REASON_STOPPING,
+                       "The pod is being evicted or deleted, so the guest is being shut down.");
+    return description;
+}
+
+struct vm_report vm_report_run(const struct vm_observed *seen, struct vm_status status,
+                               struct arena *arena)
+{
+    const struct pod_record *pod = seen->pod;
+
+    struct description description;
+    if (!status.started_at)
+        description = describe_start(seen, &status, arena);
+    else if (pod->outcome.reason)
+        description =
+            note(VM_RUNNING, REASON_STOPPING, "The guest has ended, and its pod is finishing.");
+    else
+        description = describe_guest(pod, status.paused, arena);
+
+    description = describe_ending(pod, &status, description);
+    status.node = description.phase == VM_SCHEDULING ? NULL : pod->node;
+    status.ip = status.started_at ? text_or(pod->ip, status.ip) : NULL;
+    return conclude(seen, status, description, arena);
+}
+
+static enum vm_phase phase_after(const struct vm_last_run *last)
+{
+    if (!last)
+        return VM_NEVER_STARTED;
+    return last->succeeded ? VM_SUCCEEDED : VM_FAILED;
+}
+
+struct vm_report vm_report_stopped(const struct vm_observed *seen, struct vm_status status,
+                                   struct arena *arena)
+{
+    const struct vm_last_run *last = status.last_run;
+    enum run_policy policy = seen->vm->run_policy;
+    struct description description =
+        note(phase_after(last), REASON_STOPPED, "The run policy is Halted.");
+
+    if (policy != RUN_HALTED && last && !last->succeeded && !status.kept_off)
+        description = (struct description){.phase = VM_FAILED,
+                                           .is_warning = true,
+                                           .reason = last->reason,
+                                           .message = last->message};
+    else if (policy != RUN_HALTED)
+        description.message = arena_printf(arena,
+                                           "The run policy is %s; `kubectl davit start`, or the "
+                                           "powerAction PowerOn, starts the VM.",
+                                           run_policy_names[policy]);
+    return conclude(seen, status, description, arena);
+}
+
+struct vm_report vm_report_backoff(const struct vm_observed *seen, struct vm_status status,
+                                   struct arena *arena)
+{
+    const struct vm_last_run *last = status.last_run;
+    const char *message =
+        arena_printf(arena, "%s: %s The next start is at %s.", last->reason, last->message,
+                     timestamp_from_seconds(status.next_retry_at).text);
+    struct description description = warning(phase_after(last), REASON_BACK_OFF, message);
+
+    description.expires_at = status.next_retry_at;
+    return conclude(seen, status, description, arena);
+}
+
+struct vm_report vm_report_pending(const struct vm_observed *seen, struct vm_status status,
+                                   struct arena *arena)
+{
+    const struct pod_record *pod = seen->pod;
+    struct description description = starting(VM_PENDING);
+
+    if (seen->refusal) {
+        description = warning(VM_PENDING, REASON_POD_REFUSED, seen->refusal);
+    } else if (pod && !text_equal(pod->meta.owner.uid, seen->vm->meta.uid)) {
+        const char *state = pod->meta.deleting ? "is still shutting down" : "is in the way";
+        description = warning(
+            VM_PENDING, REASON_POD_NAME_TAKEN,
+            arena_printf(arena, "Pod %s, which is not this VM's, %s.", pod->meta.name, state));
+    } else if (pod && pod->meta.deleting && pod->meta.finalizers) {
+        description =
+            warning(VM_PENDING, REASON_WAITING_FOR_OLD_POD,
+                    arena_printf(arena, "The last run's pod is kept by the finalizers %s.",
+                                 pod->meta.finalizers));
+    } else if (!pod && seen->obstacle.reason) {
+        description = warning(VM_PENDING, seen->obstacle.reason, seen->obstacle.message);
+    }
+    return conclude(seen, status, description, arena);
+}

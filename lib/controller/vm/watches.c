@@ -1,0 +1,87 @@
+#include "controller/vm/watches.h"
+
+#include "cluster/changes.h"
+
+static void add_indexed(const struct kube_keys *keys, const struct cluster *cluster,
+                        enum vm_index index, const char *value)
+{
+    kube_keys_add_all(keys, kube_cache_by_index(cluster->vms, index, value));
+}
+
+/* A pod is matched by its name and not by its owner, since a stranger's pod may be in the way. */
+static void vms_with_pod_name(const struct kube_change *change, const struct kube_keys *keys,
+                              const void *cluster)
+{
+    add_indexed(keys, cluster, VMS_BY_POD_KEY, change->latest->key);
+}
+
+static void vms_sharing_a_disk(const struct kube_change *change, const struct kube_keys *keys,
+                               const void *cluster)
+{
+    const struct pod_record *pod = (const struct pod_record *)change->latest;
+
+    for (size_t i = 0; i < pod->disk_count; i++) {
+        CLEANUP(heap) char *key = kube_key(pod->meta.namespace, pod->disks[i].claim_name);
+
+        add_indexed(keys, cluster, VMS_BY_RELATED_KEY, key);
+    }
+}
+
+static void vms_naming_claim(const struct kube_change *change, const struct kube_keys *keys,
+                             const void *cluster)
+{
+    add_indexed(keys, cluster, VMS_BY_CLAIM_KEY, change->latest->key);
+}
+
+/* A DataVolume has the name of its PersistentVolumeClaim, so one index serves both. */
+static void vms_naming_object(const struct kube_change *change, const struct kube_keys *keys,
+                              const void *cluster)
+{
+    add_indexed(keys, cluster, VMS_BY_RELATED_KEY, change->latest->key);
+}
+
+static void unstarted_vms(const struct kube_change *change, const struct kube_keys *keys,
+                          const void *cluster)
+{
+    (void)change;
+    add_indexed(keys, cluster, VMS_BY_STATE, VM_UNSTARTED);
+}
+
+static void pinned_vms(const struct kube_change *change, const struct kube_keys *keys,
+                       const void *cluster)
+{
+    (void)change;
+    add_indexed(keys, cluster, VMS_BY_STATE, VM_PINNED);
+}
+
+static void pinned_vms_with_anti_affinity(const struct kube_change *change,
+                                          const struct kube_keys *keys, const void *cluster)
+{
+    (void)change;
+    add_indexed(keys, cluster, VMS_BY_STATE, VM_PINNED_WITH_ANTI_AFFINITY);
+}
+
+static void vms_in_namespace(const struct kube_change *change, const struct kube_keys *keys,
+                             const void *userdata)
+{
+    const struct cluster *cluster = userdata;
+
+    keys_add_namespace(keys, cluster->vms, change);
+}
+
+const struct kube_watch vm_watches[] = {
+    {KUBE_FOR, &vm_kind, .filter = kube_object_still_exists},
+    {KUBE_WATCHES, &pod_kind, vms_with_pod_name},
+    {KUBE_WATCHES, &pod_kind, vms_sharing_a_disk},
+    {KUBE_WATCHES, &pod_kind, pinned_vms_with_anti_affinity, pod_group_moved},
+    {KUBE_WATCHES, &claim_kind, vms_naming_claim},
+    {KUBE_WATCHES, &class_kind, unstarted_vms, kube_generation_changed},
+    {KUBE_WATCHES, &node_kind, pinned_vms, node_traits_changed},
+    {KUBE_WATCHES, &quota_kind, vms_in_namespace, quota_limits_changed},
+    {KUBE_WATCHES, &related_kinds[RELATED_VOLUME_CLAIM], vms_naming_object},
+    {KUBE_WATCHES, &related_kinds[RELATED_DATA_VOLUME], vms_naming_object},
+    {KUBE_WATCHES, &related_kinds[RELATED_ATTACHMENT], vms_naming_object},
+    /* No VM names a PersistentVolume, but one may rule out the node of a VM's claims. */
+    {KUBE_WATCHES, &related_kinds[RELATED_VOLUME], pinned_vms, kube_object_added_or_deleted},
+    {0},
+};

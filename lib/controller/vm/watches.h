@@ -1,0 +1,6 @@
+/* The changes that make a VM worth reconciling. The table's `userdata` is the cluster. */
+#pragma once
+
+#include "kube/watch_table.h"
+
+extern const struct kube_watch vm_watches[];

@@ -1,0 +1,127 @@
+#include <inttypes.h>
+
+#include "api/group.h"
+#include "api/vm_warnings.h"
+#include "base/text.h"
+#include "cluster/quota_record.h"
+#include "controller/webhook/admit.h"
+
+static void judge_class(struct admission_review *review, const struct gpu_class *class,
+                        const struct admit_context *context)
+{
+    if (class->fault.message) {
+        faults_add(&review->faults, class->fault.path, "%s", class->fault.message);
+        return;
+    }
+    if (review->old_object)
+        return;
+
+    const struct gpu_class *owner = gpu_catalog_owner(context->cluster.catalog, class->resource);
+    if (owner && !text_equal(owner->meta.name, class->meta.name))
+        faults_add(&review->faults, "spec.resourceName", "GPUClass \"%s\" manages %s already",
+                   owner->meta.name, class->resource);
+
+    gpu_resource_add_warnings("spec.resourceName", class->resource, &review->warnings);
+    if (context->largest_node(class->resource, context->cluster.userdata) == 0)
+        string_list_adopt(&review->warnings,
+                          xasprintf("spec.resourceName: no node offers %s", class->resource));
+}
+
+enum admit_need admit_validate_class(struct admission_review *review,
+                                     const struct admit_context *context)
+{
+    struct gpu_class *class = (struct gpu_class *)kube_object_new(review->object, sizeof(*class));
+
+    gpu_class_decode(review->object, class);
+    judge_class(review, class, context);
+    kube_object_free(class);
+    return ADMIT_ANSWERED;
+}
+
+static void check_budget(struct admission_review *review, const struct gpu_claim *claim,
+                         const char *resource, const char *scope, const struct quota_record *quota)
+{
+    const struct resource_count *hard = resource_counts_find(quota->hard, resource);
+    int64_t used = resource_counts_get(quota->used, resource);
+
+    if (hard && claim->count > hard->count - used)
+        faults_add(&review->faults, "spec.count",
+                   "%" PRId64 " of class \"%s\" is over the budget: ResourceQuota \"%s\" allows "
+                   "%" PRId64 "%s, and %" PRId64 " are taken",
+                   claim->count, claim->class_name, quota->meta.name, hard->count, scope, used);
+}
+
+static void check_budgets(struct admission_review *review, const struct gpu_claim *claim,
+                          const char *resource, const char *scope, json_object *quotas)
+{
+    JSON_FOREACH(json, quotas) {
+        CLEANUP(kube_object)
+        struct kube_object *quota = kube_object_new(json, sizeof(struct quota_record));
+
+        if (quota_record_decode(json, quota))
+            check_budget(review, claim, resource, scope, (const struct quota_record *)quota);
+    }
+}
+
+static void check_supply(struct admission_review *review, const struct gpu_claim *claim,
+                         const struct gpu_class *class, const struct admit_context *context)
+{
+    int64_t largest = context->largest_node(class->resource, context->cluster.userdata);
+    int64_t free = class->status.max_free_per_node;
+
+    if (claim->count > largest)
+        faults_add(&review->faults, "spec.count",
+                   "%" PRId64 " of class \"%s\" must be on one node, and the largest has %" PRId64,
+                   claim->count, class->meta.name, largest);
+
+    /* A class that has only just been made has no counts yet. */
+    if (claim->count > free && class->status.capacity > 0)
+        string_list_adopt(&review->warnings,
+                          xasprintf("spec.count: the claim will wait: it needs %" PRId64
+                                    " of class "
+                                    "\"%s\", and no node has more than %" PRId64 " free",
+                                    claim->count, class->meta.name, free));
+}
+
+static enum admit_need judge_claim(struct admission_review *review, const struct gpu_claim *claim,
+                                   const struct admit_context *context)
+{
+    const struct gpu_catalog *catalog = context->cluster.catalog;
+    CLEANUP(arena) struct arena arena = {0};
+
+    if (claim->fault.message) {
+        faults_add(&review->faults, claim->fault.path, "%s", claim->fault.message);
+        return ADMIT_ANSWERED;
+    }
+
+    struct obstacle obstacle =
+        gpu_catalog_check_order(catalog, claim->class_name, claim->count, &arena);
+    if (obstacle.reason) {
+        bool about_count = obstacle.reason == REASON_COUNT_TOO_LARGE;
+        faults_add(&review->faults, about_count ? "spec.count" : "spec.className", "%s",
+                   obstacle.message);
+        return context->classes_are_live ? ADMIT_ANSWERED : ADMIT_NEEDS_CLASSES;
+    }
+    if (!context->quotas)
+        return ADMIT_NEEDS_QUOTAS;
+
+    const struct gpu_class *class = gpu_catalog_find(catalog, claim->class_name);
+    check_supply(review, claim, class, context);
+    check_budgets(review, claim, class->slot_resource, "", context->quotas);
+    check_budgets(review, claim, RESOURCE_ALL_SLOTS, " of all classes together", context->quotas);
+    return ADMIT_ANSWERED;
+}
+
+/* Only at creation: the order is immutable, and must not be refused once it has been met. */
+enum admit_need admit_validate_claim(struct admission_review *review,
+                                     const struct admit_context *context)
+{
+    if (review->old_object)
+        return ADMIT_ANSWERED;
+
+    struct gpu_claim *claim = (struct gpu_claim *)kube_object_new(review->object, sizeof(*claim));
+    gpu_claim_decode(review->object, claim);
+    enum admit_need need = judge_claim(review, claim, context);
+    kube_object_free(claim);
+    return need;
+}

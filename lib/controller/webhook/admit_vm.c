@@ -1,0 +1,136 @@
+#include "api/vm_warnings.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "controller/webhook/admit.h"
+#include "plan/address.h"
+#include "resolve/guest_plan.h"
+
+#define VARIABLE_KEY "resourcePCIAddressEnvVarName"
+
+/* The entry of that list and name before this update, or NULL. */
+static json_object *old_entry(const struct admission_review *review, const char *list,
+                              json_object *entry)
+{
+    return jfind(jget(review->old_object, list), "name", jget_str(entry, "name"));
+}
+
+static void default_gpu(struct admission_review *review, json_object *gpu, const char *pointer,
+                        const struct gpu_catalog *catalog, struct arena *arena)
+{
+    json_object *old = old_entry(review, "spec.instance.gpus", gpu);
+    const char *resource = jget_str(gpu, "resourceName");
+    const char *old_resource = jget_str(old, "resourceName");
+    const char *variable = jget_str(gpu, VARIABLE_KEY);
+
+    /* A value that is only the old resource's default follows the resource. */
+    bool is_stale = old && !text_equal(resource, old_resource) &&
+                    text_equal(variable, vm_default_gpu_variable(old_resource, arena));
+    if (!text_empty(variable) && !is_stale)
+        return;
+
+    /* Written into the VM, the default would outrank the class's own variable. */
+    const struct gpu_class *class = gpu_catalog_owner(catalog, resource);
+    const char *wanted = class && class->variable ? NULL : vm_default_gpu_variable(resource, arena);
+    admission_set(review, gpu, pointer, VARIABLE_KEY, jstr(wanted));
+}
+
+static void default_mac(struct admission_review *review, json_object *interface,
+                        const char *pointer)
+{
+    json_object *old = old_entry(review, "spec.instance.interfaces", interface);
+    const char *uid = jget_str(review->old_object, "metadata.uid");
+    struct mac mac = mac_from_number(random_u64());
+
+    if (!json_object_is_type(interface, json_type_object) ||
+        !text_empty(jget_str(interface, "mac")))
+        return;
+
+    /* The address that the guest has had, if the VM was made while the webhooks were off. */
+    if (uid)
+        mac = guest_default_mac(uid, text_or(jget_str(interface, "name"), ""));
+    admission_set(review, interface, pointer, "mac",
+                  jstr(text_or(jget_str(old, "mac"), mac_format(mac).text)));
+}
+
+static void apply_defaults(struct admission_review *review, const struct gpu_catalog *catalog)
+{
+    CLEANUP(arena) struct arena arena = {0};
+    size_t index = 0;
+
+    JSON_FOREACH(gpu, jget(review->object, "spec.instance.gpus")) {
+        const char *pointer = arena_printf(&arena, "/spec/instance/gpus/%zu", index++);
+        if (json_object_is_type(gpu, json_type_object))
+            default_gpu(review, gpu, pointer, catalog, &arena);
+    }
+
+    index = 0;
+    JSON_FOREACH(interface, jget(review->object, "spec.instance.interfaces"))
+        default_mac(review, interface,
+                    arena_printf(&arena, "/spec/instance/interfaces/%zu", index++));
+}
+
+static void warn_about_edit(struct admission_review *review, const struct vm *vm,
+                            struct arena *arena)
+{
+    const char *old_hash = vm_spec_hash(jget(review->old_object, "spec"), arena);
+
+    if (jget(review->old_object, "status.startedAt") && !text_equal(old_hash, vm->spec_hash))
+        string_list_add(&review->warnings,
+                        "spec: the VM is running; the change applies at its next start");
+}
+
+static void warn_about_wait(struct admission_review *review, struct obstacle obstacle)
+{
+    /* A claim that was applied a moment ago is normal, and it has had a warning of its own. */
+    if (obstacle.reason && obstacle.reason != REASON_WAITING_FOR_CLAIM)
+        string_list_adopt(&review->warnings,
+                          xasprintf("spec: the VM cannot start yet. %s", obstacle.message));
+}
+
+static void judge(struct admission_review *review, const struct kube_object *meta,
+                  const struct admit_context *context)
+{
+    CLEANUP(arena) struct arena arena = {0};
+    struct resolved_vm resolved;
+    struct error err;
+    struct vm vm;
+
+    if (vm_decode(review->object, meta, &vm, &arena, &err) < 0) {
+        faults_add(&review->faults, err.path, "%s", err.message);
+        return;
+    }
+
+    struct obstacle obstacle =
+        vm_resolve(&vm, &context->cluster, &resolved, &review->faults, &arena);
+    if (review->faults.paths.len > 0)
+        return;
+    vm_add_warnings(&vm, &review->warnings);
+    warn_about_wait(review, obstacle);
+    warn_about_edit(review, &vm, &arena);
+}
+
+enum admit_need admit_validate_vm(struct admission_review *review,
+                                  const struct admit_context *context)
+{
+    struct kube_object *meta = kube_object_new(review->object, sizeof(*meta));
+
+    judge(review, meta, context);
+    kube_object_free(meta);
+
+    /* A class from the same file may cover the GPU, and not be in the cache yet. */
+    bool class_might_help = review->faults.paths.len > 0 &&
+                            context->cluster.settings->gpu_enabled &&
+                            jlen(jget(review->object, "spec.instance.gpus")) > 0;
+    return class_might_help && !context->classes_are_live ? ADMIT_NEEDS_CLASSES : ADMIT_ANSWERED;
+}
+
+/* This webhook validates too, because the schema is checked next and reports only some faults. */
+enum admit_need admit_default_vm(struct admission_review *review,
+                                 const struct admit_context *context)
+{
+    apply_defaults(review, context->cluster.catalog);
+
+    enum admit_need need = admit_validate_vm(review, context);
+    string_list_cleanup(&review->warnings);
+    return need;
+}

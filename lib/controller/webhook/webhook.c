@@ -1,0 +1,175 @@
+#include "controller/webhook/webhook.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cluster/cluster.h"
+#include "cluster/lookups.h"
+#include "controller/webhook/admit.h"
+#include "kube/metrics.h"
+
+/* Two such reads must fit into the API server's 10 seconds. */
+#define LIVE_READ_TIMEOUT_MS (4 * SECOND_MS)
+
+enum {
+    MAX_LIVE_READS = 64
+};
+
+static const struct route {
+    const char *path;
+    admit_handler *handler;
+} routes[] = {
+    {"/mutate-virtualmachine", admit_default_vm},    {"/mutate-pod", admit_pod},
+    {"/validate-virtualmachine", admit_validate_vm}, {"/validate-gpuclass", admit_validate_class},
+    {"/validate-gpuclaim", admit_validate_claim},
+};
+
+static struct metric requests = METRIC(COUNTER, "controller_runtime_webhook_requests_total",
+                                       "Admission requests, by HTTP status.");
+static struct metric latency =
+    METRIC(HISTOGRAM, "controller_runtime_webhook_latency_seconds", "How long admission takes.");
+static struct metric denials =
+    METRIC(COUNTER, "davit_admission_denials_total", "Objects that admission has refused.");
+
+/* A request that waits for a live read keeps only its body, whose size the server limits. The
+ * parsed review would be far larger. */
+struct pending_review {
+    struct webhooks *webhooks;
+    struct http_exchange *exchange;
+    const struct route *route;
+    double started_at;
+    enum admit_need reading;
+    bool classes_are_live;
+    json_object *quotas;
+    char *read_failure;
+};
+
+static void judge(struct pending_review *request);
+
+static void conclude(struct pending_review *request, int status, const char *content_type,
+                     const char *body)
+{
+    const char *path = request->route->path;
+    char code[8];
+
+    text_format(code, sizeof(code), "%d", status);
+    metric_add(&requests, LABELS("code", code, "webhook", path), 1);
+    metric_observe(&latency, LABELS("webhook", path), clock_stopwatch() - request->started_at);
+    http_answer(request->exchange, status, content_type, body);
+
+    json_object_put(request->quotas);
+    free(request->read_failure);
+    free(request);
+}
+
+static void on_live_read(const struct kube_reply *reply, void *userdata)
+{
+    struct pending_review *request = userdata;
+    CLEANUP(json) json_object *list = reply->ok ? json_from_text(reply->body.data) : NULL;
+
+    request->webhooks->live_reads--;
+    if (!list) {
+        request->read_failure =
+            xasprintf("cannot check the order: %s", text_or(reply->message, "bad list"));
+    } else if (request->reading == ADMIT_NEEDS_QUOTAS) {
+        request->quotas = json_object_get(jensure_array(list, "items"));
+    } else {
+        JSON_FOREACH(class, jget(list, "items"))
+            kube_cache_absorb(request->webhooks->cluster->classes, class);
+        request->classes_are_live = true;
+    }
+    judge(request);
+}
+
+static void read_live(struct pending_review *request, enum admit_need need, const char *namespace)
+{
+    CLEANUP(buffer) struct buffer path = {0};
+
+    if (need == ADMIT_NEEDS_QUOTAS)
+        kube_resource_path(&path, quota_kind.resource, text_or(namespace, "default"), NULL);
+    else
+        kube_resource_path(&path, &gpu_class_resource, NULL, NULL);
+
+    const struct kube_request list = {
+        .lane = KUBE_LANE_SERVING,
+        .method = "GET",
+        .path = path.data,
+        .timeout_ms = LIVE_READ_TIMEOUT_MS,
+        .on_reply = on_live_read,
+        .userdata = request,
+    };
+    request->reading = need;
+    request->webhooks->live_reads++;
+    kube_call_start(request->webhooks->client, &list);
+}
+
+static int64_t largest_node(const char *resource, void *userdata)
+{
+    const struct cluster *cluster = userdata;
+    int64_t largest = 0;
+
+    MAP_FOREACH(entry, kube_cache_all(cluster->nodes)) {
+        const struct node_record *node = entry->value;
+        largest = MAX(largest, resource_counts_get(node->allocatable, resource));
+    }
+    return largest;
+}
+
+static void judge(struct pending_review *request)
+{
+    const struct buffer *body = &request->exchange->body;
+    const struct admit_context context = {
+        .cluster = cluster_resolve_context(request->webhooks->cluster),
+        .largest_node = largest_node,
+        .classes_are_live = request->classes_are_live,
+        .quotas = request->quotas,
+    };
+    CLEANUP(admission_review) struct admission_review review = {0};
+    enum admit_need need = ADMIT_ANSWERED;
+    struct error err;
+
+    if (admission_review_parse((struct slice){buffer_text(body), body->len}, &review, &err) < 0) {
+        conclude(request, 400, HTTP_TEXT, error_text(&err));
+        return;
+    }
+    if (!review.failure)
+        review.failure = STEAL(request->read_failure);
+    if (!review.failure && review.object)
+        need = request->route->handler(&review, &context);
+
+    if (need != ADMIT_ANSWERED && request->webhooks->live_reads < MAX_LIVE_READS) {
+        read_live(request, need, jget_str(review.object, "metadata.namespace"));
+        return;
+    }
+    if (need != ADMIT_ANSWERED)
+        review.failure = xstrdup("too many orders are being checked at once; try again");
+
+    CLEANUP(json) json_object *answer = admission_review_answer(&review);
+    metric_add(&denials, LABELS("webhook", request->route->path),
+               !jget_bool(answer, "response.allowed"));
+    conclude(request, 200, "application/json", json_text(answer));
+}
+
+static const struct route *find_route(const char *path)
+{
+    for (size_t i = 0; i < ARRAY_LEN(routes); i++) {
+        if (text_equal(routes[i].path, path))
+            return &routes[i];
+    }
+    return NULL;
+}
+
+void webhook_handle(struct webhooks *webhooks, struct http_exchange *exchange)
+{
+    const struct route *route = find_route(exchange->path);
+
+    if (!route) {
+        http_answer(exchange, 404, HTTP_TEXT, "there is no such webhook\n");
+    } else if (!text_equal(exchange->method, "POST")) {
+        http_answer(exchange, 405, HTTP_TEXT, "only POST is served\n");
+    } else {
+        struct pending_review *request = NEW(struct pending_review);
+        *request =
+            (struct pending_review){webhooks, exchange, route, .started_at = clock_stopwatch()};
+        judge(request);
+    }
+}

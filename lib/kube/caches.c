@@ -1,0 +1,172 @@
+#include "kube/caches.h"
+
+#include <sys/queue.h>
+
+#include "kube/informer.h"
+
+struct cached_kind {
+    struct kube_caches *caches;
+    const struct kube_kind *kind;
+    const struct kube_resource *resource;
+    struct kube_cache_type type;
+    struct kube_cache *cache;
+    struct kube_informer *informer;
+    STAILQ_ENTRY(cached_kind) link;
+};
+
+struct listener {
+    kube_listener *notify;
+    void *userdata;
+    STAILQ_ENTRY(listener) link;
+};
+
+struct kube_caches {
+    struct arena arena; /* Owns the entries of both lists. */
+    STAILQ_HEAD(, cached_kind) kinds;
+    STAILQ_HEAD(, listener) listeners;
+    void (*on_synced)(void *userdata);
+    void *userdata;
+};
+
+struct kube_caches *kube_caches_new(void)
+{
+    struct kube_caches *caches = NEW(struct kube_caches);
+
+    STAILQ_INIT(&caches->kinds);
+    STAILQ_INIT(&caches->listeners);
+    return caches;
+}
+
+void kube_caches_free(struct kube_caches *caches)
+{
+    struct cached_kind *cached;
+
+    if (!caches)
+        return;
+    STAILQ_FOREACH(cached, &caches->kinds, link)
+        kube_cache_free(cached->cache);
+    arena_cleanup(&caches->arena);
+    free(caches);
+}
+
+static struct cached_kind *find(const struct kube_caches *caches, const struct kube_kind *kind)
+{
+    struct cached_kind *cached;
+
+    STAILQ_FOREACH(cached, &caches->kinds, link) {
+        if (cached->kind == kind)
+            return cached;
+    }
+    return NULL;
+}
+
+static void notify_listeners(const struct kube_change *change, void *userdata)
+{
+    const struct cached_kind *cached = userdata;
+    const struct listener *listener;
+
+    STAILQ_FOREACH(listener, &cached->caches->listeners, link)
+        listener->notify(cached->kind, change, listener->userdata);
+}
+
+static struct cached_kind *find_or_add(struct kube_caches *caches, const struct kube_kind *kind)
+{
+    struct cached_kind *cached = find(caches, kind);
+
+    if (cached)
+        return cached;
+
+    cached = ARENA_NEW(&caches->arena, struct cached_kind);
+    cached->caches = caches;
+    cached->kind = kind;
+    cached->resource = kind->resource;
+    cached->type = kind->cache;
+    cached->type.on_change = notify_listeners;
+    cached->cache = kube_cache_new(&cached->type, cached);
+    STAILQ_INSERT_TAIL(&caches->kinds, cached, link);
+    return cached;
+}
+
+struct kube_cache *kube_caches_add(struct kube_caches *caches, const struct kube_kind *kind)
+{
+    return find_or_add(caches, kind)->cache;
+}
+
+struct kube_cache *kube_caches_find(const struct kube_caches *caches, const struct kube_kind *kind)
+{
+    const struct cached_kind *cached = find(caches, kind);
+
+    return cached ? cached->cache : NULL;
+}
+
+void kube_caches_set_resource(struct kube_caches *caches, const struct kube_kind *kind,
+                              const struct kube_resource *resource)
+{
+    find_or_add(caches, kind)->resource = resource;
+}
+
+const struct kube_resource *kube_caches_resource(const struct kube_caches *caches,
+                                                 const struct kube_kind *kind)
+{
+    const struct cached_kind *cached = find(caches, kind);
+
+    return cached ? cached->resource : kind->resource;
+}
+
+void kube_caches_listen(struct kube_caches *caches, kube_listener *listener, void *userdata)
+{
+    struct listener *added = ARENA_NEW(&caches->arena, struct listener);
+
+    added->notify = listener;
+    added->userdata = userdata;
+    STAILQ_INSERT_TAIL(&caches->listeners, added, link);
+}
+
+bool kube_caches_synced(const struct kube_caches *caches)
+{
+    const struct cached_kind *cached;
+
+    STAILQ_FOREACH(cached, &caches->kinds, link) {
+        if (cached->resource && !kube_cache_position(cached->cache))
+            return false;
+    }
+    return true;
+}
+
+static void on_listed(void *userdata)
+{
+    struct kube_caches *caches = userdata;
+
+    if (caches->on_synced && kube_caches_synced(caches))
+        STEAL(caches->on_synced)(caches->userdata);
+}
+
+void kube_caches_start(struct kube_caches *caches, struct kube_client *client,
+                       void (*on_synced)(void *userdata), void *userdata)
+{
+    struct cached_kind *cached;
+
+    caches->on_synced = on_synced;
+    caches->userdata = userdata;
+    STAILQ_FOREACH(cached, &caches->kinds, link) {
+        const struct kube_informer_options options = {
+            .resource = cached->resource,
+            .label_selector = cached->kind->label_selector,
+            .field_selector = cached->kind->field_selector,
+            .may_be_absent = cached->kind->may_be_absent,
+            .on_listed = on_listed,
+            .userdata = caches,
+        };
+
+        if (cached->resource)
+            cached->informer = kube_informer_start(client, cached->cache, &options);
+    }
+}
+
+void kube_caches_stop(struct kube_caches *caches)
+{
+    struct cached_kind *cached;
+
+    STAILQ_FOREACH(cached, &caches->kinds, link)
+        kube_informer_free(STEAL(cached->informer));
+}

@@ -1,0 +1,43 @@
+/* One cache and one informer for each kind, shared by all who read that kind. Loop thread only.
+ * Until kube_caches_start() there is no I/O, so a test can feed the caches by hand. */
+#pragma once
+
+#include "kube/client.h"
+#include "kube/kind.h"
+
+struct kube_caches;
+
+/* Runs after a cache has changed, and must not change any cache. */
+typedef void kube_listener(const struct kube_kind *kind, const struct kube_change *change,
+                           void *userdata);
+
+/* The caller owns the result. */
+struct kube_caches *kube_caches_new(void);
+
+/* Consumes `caches`, which may be NULL. Call kube_caches_stop() before the client is freed. */
+void kube_caches_free(struct kube_caches *caches);
+
+/* Returns the kind's cache, which `caches` owns, and makes it at the first call. Borrows `kind`. */
+struct kube_cache *kube_caches_add(struct kube_caches *caches, const struct kube_kind *kind);
+
+/* NULL for a kind that was never added. */
+struct kube_cache *kube_caches_find(const struct kube_caches *caches, const struct kube_kind *kind);
+
+/* Reads and writes the kind as `resource`, which is borrowed. With NULL the kind is never listed,
+ * and its cache stays empty. */
+void kube_caches_set_resource(struct kube_caches *caches, const struct kube_kind *kind,
+                              const struct kube_resource *resource);
+const struct kube_resource *kube_caches_resource(const struct kube_caches *caches,
+                                                 const struct kube_kind *kind);
+
+/* Listeners hear of every kind, in the order in which they were added. Borrows `userdata`. */
+void kube_caches_listen(struct kube_caches *caches, kube_listener *listener, void *userdata);
+
+/* Starts an informer for each kind that has been added. `on_synced` runs once, when all of them
+ * have listed their objects. Borrows `client` and `userdata`. */
+void kube_caches_start(struct kube_caches *caches, struct kube_client *client,
+                       void (*on_synced)(void *userdata), void *userdata);
+bool kube_caches_synced(const struct kube_caches *caches);
+
+/* Ends the informers. The caches keep their records. */
+void kube_caches_stop(struct kube_caches *caches);

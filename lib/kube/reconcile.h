@@ -1,0 +1,117 @@
+/* One reconcile of one key: observe the caches, decide, and make at most one write.
+ *
+ * A reconciler ends by calling exactly one of the functions below, which consumes the reconcile.
+ * After a write the key is reconciled again, with the reply already in the cache; after a failed
+ * write it is retried with back-off. Records and JSON are borrowed for the call. */
+#pragma once
+
+#include "kube/caches.h"
+#include "kube/events.h"
+#include "kube/watch_table.h"
+#include "kube/workqueue.h"
+
+struct kube_reconcile;
+
+struct kube_reconciler {
+    const char *name;                 /* The label `controller` of its metrics. */
+    const struct kube_watch *watches; /* With one KUBE_FOR row. */
+    void (*reconcile)(struct kube_reconcile *reconcile);
+};
+
+/* What the reconciles of one reconciler share. The manager owns it, and it borrows the rest. */
+struct kube_reconcile_host {
+    const struct kube_reconciler *reconciler;
+    const struct kube_kind *kind;
+    void *userdata;
+    struct kube_client *client;
+    struct kube_caches *caches;
+    struct kube_events *events;
+    const char *muted_key; /* Must not be queued: its reconcile is storing its own write. */
+};
+
+/* An Event about the written object. `reason` is NULL for none. */
+struct kube_announcement {
+    const char *reason;
+    const char *message;
+    bool warning;
+};
+
+struct kube_reconcile {
+    const char *key;
+    void *userdata;     /* As given to kube_manager_add(). */
+    struct arena arena; /* For what must last until the reconcile ends. */
+
+    /* The reconciler runs a second time on the same reconcile when one of these has been set. */
+    const char *refusal;      /* Why its new object was refused. */
+    const char *finished_uid; /* The object that kube_reconcile_confirm_finished() asked about. */
+
+    /* Private. */
+    struct kube_reconcile_host *host;
+    struct work *work;
+    struct kube_announcement announcement;
+    struct {
+        const struct kube_kind *kind;
+        const char *namespace;
+        const char *name;
+        const char *uid;
+        bool (*has_ended)(json_object *object);
+        void (*on_answer)(void *userdata);
+        void *userdata;
+    } call;
+};
+
+/* A work queue's `run`, whose `userdata` is a host. */
+void kube_reconcile_begin(struct work *work, void *userdata);
+
+/* These three only prepare, and consume nothing. */
+
+/* The record with the reconcile's key, or NULL if the object is gone. */
+const void *kube_reconcile_object(const struct kube_reconcile *reconcile);
+const struct kube_cache *kube_reconcile_cache(const struct kube_reconcile *reconcile,
+                                              const struct kube_kind *kind);
+
+/* Emits the Event if the coming write succeeds. Copies `announcement`. */
+void kube_reconcile_announce(struct kube_reconcile *reconcile,
+                             struct kube_announcement announcement);
+
+/* Writes nothing. Unless `look_again_at` is 0, the key runs again at that time, in Unix seconds. */
+void kube_reconcile_done(struct kube_reconcile *reconcile, int64_t look_again_at);
+
+/* `object` has a fixed name, so that a repeated request cannot make two. If the name is taken, the
+ * object that has it is read into the cache. If the API server refuses, `refusal` says why, and
+ * the reconciler must then do something else, such as report it; the key is retried later. */
+void kube_reconcile_create(struct kube_reconcile *reconcile, const struct kube_kind *kind,
+                           json_object *object);
+
+/* The same, and calls `on_answer` as soon as the request is over, whatever its outcome. */
+void kube_reconcile_create_then(struct kube_reconcile *reconcile, const struct kube_kind *kind,
+                                json_object *object, void (*on_answer)(void *userdata),
+                                void *userdata);
+
+/* Goes on as if the API server had refused a creation. Copies `refusal`. */
+void kube_reconcile_refuse(struct kube_reconcile *reconcile, const char *refusal);
+
+/* Sends a merge patch; see kube_guarded_patch(). `subresource` may be NULL. */
+void kube_reconcile_patch(struct kube_reconcile *reconcile, const struct kube_kind *kind,
+                          const struct kube_object *object, const char *subresource,
+                          json_object *patch);
+
+/* Adds or removes a finalizer on the object that is being reconciled. */
+void kube_reconcile_set_finalizer(struct kube_reconcile *reconcile, const char *finalizer,
+                                  bool present);
+
+struct kube_delete_options {
+    bool only_if_unchanged;
+    int64_t grace_seconds; /* 0 for the object's own grace period. Nothing is deleted by force. */
+};
+
+/* Deletes the object with this UID, and never a later one of the same name. */
+void kube_reconcile_delete(struct kube_reconcile *reconcile, const struct kube_kind *kind,
+                           const struct kube_object *object, struct kube_delete_options options);
+
+/* A cache may lag, so this asks the API server whether the object with that namespace, name and
+ * UID is gone, or `has_ended`, which may be NULL. If so, the reconciler runs with `finished_uid`.
+ */
+void kube_reconcile_confirm_finished(struct kube_reconcile *reconcile, const struct kube_kind *kind,
+                                     const struct kube_object *object,
+                                     bool (*has_ended)(json_object *object));

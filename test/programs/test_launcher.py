@@ -1,27 +1,34 @@
-"""Devices, on a made-up sysfs. Unless a test gives it a kernel, the guest is only its firmware."""
+"""The launcher on a made-up sysfs. Unless a test gives it a kernel, a guest runs only firmware."""
 
 import json
 import re
 import shutil
 import signal
+import time
 from contextlib import contextmanager
 
 import pytest
 
 from rig import guest
 from rig.system import BUILD, run
-from support.launcher import without_supervisor
+from support.api import eventually
+from support.launcher import PLAN, without_supervisor
 from support.machine import SOUND
 from support.process import Process
+from support.qmp import Monitor
 
 GPU = {"name": "gpu1", "resource": "nvidia.com/X", "variable": "PCI_RESOURCE_NVIDIA_COM_X"}
 GIB = 1024**3
 LARGE_CARD = {"driver": "pci-testdev", "membar": 32 * GIB}
 SOUND_CARD = {"driver": "ich9-intel-hda"}
 
+# Runs a program in a user namespace of its own that allows no inotify instance.
+FORBID_INOTIFY = 'echo 0 >/proc/sys/user/max_inotify_instances && exec "$@"'
+WITHOUT_INOTIFY = ("unshare", "--map-root-user", "sh", "-c", FORBID_INOTIFY, "sh")
+
 
 def bars(*sizes):
-    """64-bit and prefetchable, as sysfs shows them."""
+    """Returns the sysfs file `resource` for 64-bit prefetchable BARs of these sizes."""
     return "\n".join(f"{1 << 40:#x} {(1 << 40) + size - 1:#x} 0x14220c" for size in sizes)
 
 
@@ -45,7 +52,8 @@ def test_a_dry_run_prints_arguments_and_changes_nothing(launchers, vfio, folder)
         "addr": "0.0",
     }
     assert arguments[arguments.index("-append") + 1] == "a\\nb"
-    assert not (folder / "outcome").exists()
+    assert not (folder / "outcome").exists() and not (folder / "booted").exists()
+    assert not list((folder / "var/lib/davit").iterdir())
 
 
 def test_too_few_addresses_name_the_gpu_and_the_variable(launchers, vfio):
@@ -54,7 +62,7 @@ def test_too_few_addresses_name_the_gpu_and_the_variable(launchers, vfio):
     assert message == 'GPU "gpu2": too few addresses in PCI_RESOURCE_NVIDIA_COM_X=ffff:41:00.0'
 
 
-def test_qemus_own_complaint_reaches_the_outcome(launchers, vfio):
+def test_qemus_own_error_reaches_the_outcome(launchers, vfio):
     """The device is only in the made-up sysfs, so QEMU gets as far as looking for it."""
     assert "ffff:41:00.0: no such host device" in launchers.failure("DeviceFailed", **vfio)
 
@@ -77,26 +85,49 @@ def test_a_missing_kvm_or_group_is_named(launchers, machine, vfio):
 
 
 @pytest.mark.parametrize("architecture", ["amd64", "arm64"])
-def test_a_deaf_guest_loses_power_after_its_grace(launchers, folder, architecture):
+def test_power_is_cut_after_the_grace_period(launchers, machine, folder, architecture):
     gpus = [{"name": f"g.{n}", "resource": "a.com/b", "emulated": True} for n in range(32)]
     launcher = launchers.boot(gpus=gpus, architecture=architecture)
     assert (folder / "booted").exists()
     assert launchers.outcome()["reason"] == "LauncherKilled"
+    assert Monitor(machine).device_tree().count("dev: bochs-display") == len(gpus)
 
+    asked_at = time.monotonic()
     launcher.signal(signal.SIGTERM)
     assert launcher.wait() == 1
+    assert time.monotonic() - asked_at > 0.99 * PLAN["graceSeconds"]
     assert launchers.outcome()["reason"] == "ShutdownTimeout"
 
 
-def test_qemu_takes_the_settings_for_windows(launchers):
+@pytest.mark.parametrize("wrapper", [(), WITHOUT_INOTIFY], ids=["watched", "polled"])
+def test_the_control_file_pauses_resets_and_cuts_the_power(launchers, wrapper):
+    launcher = launchers.boot(wrapper=wrapper)
+    assert launchers.state() == {"running": True, "resets": 0, "diskFull": False}
+
+    launchers.write_control(paused=True)
+    eventually(lambda: not launchers.state()["running"])
+    launchers.write_control(resets=2)
+    eventually(lambda: launchers.state() == {"running": True, "resets": 2, "diskFull": False})
+
+    launchers.write_control(resets=2, poweredOff=True)
+    assert launcher.wait() == 0
+    assert launchers.outcome()["reason"] == "PoweredOff"
+    assert launcher.log().count("resetting the guest") == 1
+
+
+def test_qemu_takes_the_settings_for_windows(launchers, machine):
     disk = {"name": "c", "source": "empty", "size": GIB, "bus": "sata"}
     interface = {"name": "n", "link": "eth0", "binding": "user", "model": "e1000e"}
     launchers.boot(os="Windows", firmware="UEFI", disks=[disk], interfaces=[interface])
 
+    devices = re.findall(r"dev: ([^,]+),", Monitor(machine).device_tree())
+    assert {"ide-hd", "e1000e", "usb-tablet", "cfi.pflash01"} <= set(devices)
+
 
 @contextmanager
 def kernel_image(machine, name):
-    """A shim offers that kernel to the launcher."""
+    """A shim offers that kernel and the test guest's initrd to the launcher."""
+    shutil.copy(guest.build() / "initrd", machine.at("/initrd"))
     shutil.copy(guest.build() / name, machine.at("/vmlinux"))
     shutil.copy(BUILD / "davit-shim", machine.root)
     machine.at("/run/davit").mkdir()
@@ -109,18 +140,24 @@ def kernel_image(machine, name):
 
 
 @pytest.mark.parametrize(
-    "settings, cure", [({"firmware": "UEFI"}, "bzImage"), ({"architecture": "arm64"}, "Image file")]
+    "settings, remedy", [({"firmware": "UEFI"}, "bzImage"), ({"architecture": "arm64"}, "Image file")]
 )
-def test_a_kernel_that_uefi_cannot_boot_is_refused(launchers, machine, settings, cure):
+def test_a_kernel_that_uefi_cannot_boot_is_refused(launchers, machine, settings, remedy):
     with kernel_image(machine, "vmlinux") as kernel:
         message = launchers.failure("DiskUnusable", kernel=kernel, **settings)
     assert message.startswith("kernel: /vmlinux is an ELF file, which UEFI cannot boot")
-    assert cure in message
+    assert remedy in message
 
 
-def test_uefi_is_given_a_compressed_kernel(launchers, machine):
+def test_uefi_boots_a_compressed_kernel(launchers, machine):
+    script = '#!/bin/sh\necho "booted by $(cat /sys/firmware/efi/fw_platform_size)-bit UEFI"'
+    seed = {"name": "seed", "source": "cloudInit", "cloudInit": {"userData": script}}
     with kernel_image(machine, "vmlinuz") as kernel:
-        launchers.boot(kernel=kernel, firmware="UEFI")
+        launcher = launchers.boot(
+            kernel=kernel, firmware="UEFI", memoryMiB=512, sockets=1, disks=[seed]
+        )
+    launcher.wait_for_text("guest: ready")
+    assert "booted by 64-bit UEFI" in launcher.output()
 
 
 def with_stand_ins(argument, folder):

@@ -29,7 +29,7 @@ def disk_file(machine):
 
 @pytest.fixture
 def block(folder, machine):
-    """The file behind the first disk's device."""
+    """The first disk's block device, which is a loop device of 8 MiB."""
     run("truncate", "--size=8M", folder / "block")
     device = run("losetup", "--find", "--show", folder / "block").strip()
     machine.at("/dev/davit-disk-0").symlink_to(device)
@@ -117,7 +117,7 @@ def test_a_block_volume_is_filled_only_if_blank_or_unfinished(launchers, url, bl
 
 
 def test_a_header_that_a_guest_wrote_is_only_data(launchers, folder, disk_file):
-    """Were the format guessed, QEMU would fail to find the backing file."""
+    """If QEMU probed the disk's format, it would fail to find the backing file."""
     run("qemu-img", "create", "-f", "qcow2", "-u", "-F", "raw", "-b", "/absent", disk_file, "1M")
     run("truncate", "--size=1M", disk_file)
     boot_once(launchers, **volume())

@@ -78,6 +78,9 @@ class Host:
         assert text in log, log
         return log
 
+    def free_huge_pages(self):
+        return int(self.run("grep HugePages_Free /proc/meminfo").split()[1])
+
     def start_agent(self):
         flags = "--config=/config --plugin-dir=/run/plugins --cdi-dir=/run/cdi"
         self.start("agent", f"chroot /image /usr/bin/davit-node {flags}")
@@ -144,12 +147,13 @@ def test_a_card_goes_from_the_agent_to_a_guest(host):
     eventually(lambda: gpus.health() == {CARD: "Unhealthy"})
 
     host.run(f"bind-driver {SOUND} vfio-pci")
+    assert host.free_huge_pages() == 128
     host.launch("vm", grants, **plan)
     log = host.wait_for_log("vm", "guest: ready")
     slot = log.partition("emulated GPU at ")[2].partition(".")[0] + "."
     assert f"has {slot}0 0x1234 0x1111" in log and f"has {slot}1 0x8086 0x293e" in log
     assert "has a tablet" in log and "kvm-clock" in log
-    assert host.run("grep HugePages_Free /proc/meminfo").split()[1] == "0"
+    assert host.free_huge_pages() == 0
 
     host.launch("rival", grants, "--busy-timeout=1s", **plan)
     assert f"another process still has {CARD} open" in host.wait_for_log("rival", "DeviceBusy")

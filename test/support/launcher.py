@@ -4,7 +4,7 @@ import json
 import shutil
 import signal
 
-from rig.system import BUILD
+from rig.system import BUILD, run
 
 from .process import Process
 
@@ -32,7 +32,9 @@ class Launchers:
         self.started = []
 
     def start(self, *flags, environment=None, wrapper=(), **changes):
-        """Each gets an empty scratch folder, as in a new pod."""
+        """Starts a launcher on PLAN with `changes`. As in a new pod, the scratch folder is empty
+        and there is no termination message yet."""
+        (self.root / "outcome").unlink(missing_ok=True)
         scratch = self.machine.at("/var/lib/davit")
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir()
@@ -47,9 +49,19 @@ class Launchers:
         return self.started[-1]
 
     def boot(self, **options):
+        """Waits until QEMU runs the vCPUs. The guest may still be in its firmware."""
         launcher = self.start(**options)
         launcher.wait_for_text("the guest has started")
         return launcher
+
+    def write_control(self, **control):
+        """Replaces the control file in one step, as the kubelet does."""
+        draft = self.root / "control.new"
+        draft.write_text(json.dumps(control))
+        draft.rename(self.root / "control.json")
+
+    def state(self):
+        return json.loads(run(BUILD / "davit-launcher", f"--root={self.root}", "--attach=state"))
 
     def outcome(self):
         return json.loads((self.root / "outcome").read_text())

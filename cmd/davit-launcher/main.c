@@ -37,7 +37,7 @@ static const struct flag flags[] = {
     {0},
 };
 
-static int complain(struct error *err, int status)
+static int report_error(struct error *err, int status)
 {
     fprintf(stderr, "davit-launcher: %s\n", error_text(err));
     return status;
@@ -49,7 +49,7 @@ int main(int argc, char **argv)
     struct error err;
 
     if (flags_parse(flags, argc, argv, &arguments, &err) < 0)
-        return complain(&err, 2);
+        return report_error(&err, 2);
 
     if (arguments.help) {
         puts("Usage: davit-launcher [flags]\n\nRuns one guest, as PID 1 of its pod.\n");
@@ -57,11 +57,12 @@ int main(int argc, char **argv)
     } else if (arguments.version) {
         puts(DAVIT_VERSION);
     } else if (arguments.attach) {
-        return attach_to(arguments.launch.root, arguments.attach, &err) < 0 ? complain(&err, 1) : 0;
+        return attach_to(arguments.launch.root, arguments.attach, &err) < 0 ? report_error(&err, 1)
+                                                                            : 0;
     } else if (!arguments.dry_run) {
         return launch_run(&arguments.launch);
     } else if (launch_print_arguments(&arguments.launch, &err) < 0) {
-        return complain(&err, 1);
+        return report_error(&err, 1);
     }
     return 0;
 }

@@ -1,4 +1,5 @@
-/* Static and libc only, so that it runs in any image, and costs a holder pod next to nothing. */
+/* The shim is static and uses only libc, so that it runs in any image and costs a holder pod almost
+ * no memory. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -21,6 +22,7 @@ static void exit_cleanly(int signal_number)
     _exit(0);
 }
 
+/* Copies this program to `path`, from where the containers of disk and kernel images run it. */
 static int install(const char *path)
 {
     int source = open("/proc/self/exe", O_RDONLY);
@@ -36,7 +38,7 @@ static int install(const char *path)
 
 int main(int argc, char **argv)
 {
-    /* PID 1 has no default action for these. */
+    /* The kernel gives PID 1 no default action for these signals. */
     signal(SIGTERM, exit_cleanly);
     signal(SIGINT, exit_cleanly);
 

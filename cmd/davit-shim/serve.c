@@ -18,7 +18,7 @@ static bool is_regular(int folder, const char *name)
     return fstatat(folder, name, &status, 0) == 0 && S_ISREG(status.st_mode);
 }
 
-/* Only a regular file: a link in the image may point at a device or a pipe. */
+/* Accepts only a regular file, because a link in the image may point at a device or a pipe. */
 static bool add_file(struct offer *offer, const char *path)
 {
     bool regular = is_regular(AT_FDCWD, path);
@@ -59,7 +59,7 @@ void find_disk(struct offer *offer)
         closedir(folder);
 }
 
-/* Not a link, which could lead to what the pod has mounted. */
+/* /rootfs must not be a link, which could lead to a volume that the pod has mounted. */
 void find_rootfs(struct offer *offer)
 {
     offer->files[0] = open("/rootfs", O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
@@ -95,8 +95,8 @@ static void send_offer(int connection, struct offer *offer)
     sendmsg(connection, &message, MSG_NOSIGNAL);
 }
 
-/* A bad image is reported through the launcher. Were this sidecar to exit, it would only be
- * started again, and the VM would never learn why. */
+/* A bad image is reported through the launcher. If this sidecar exited instead, the kubelet would
+ * only restart it, and the VM's status would never say why. */
 int serve(const char *socket_path, void (*find)(struct offer *offer))
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};

@@ -62,7 +62,7 @@ static int connect_to_guest(const char *root, int64_t port, struct error *err)
     return connect_to((struct sockaddr *)&address, sizeof(address), what, err);
 }
 
-/* False at the end of `source`, or if `target` takes no more. */
+/* Copies one chunk. Returns false at the end of `source`, or if `target` takes no more. */
 static bool pass_chunk(int source, int target)
 {
     char chunk[CHUNK_BYTES];
@@ -71,8 +71,8 @@ static bool pass_chunk(int source, int target)
     return len > 0 && fd_write_all(target, chunk, (size_t)len) == 0;
 }
 
-/* Consumes `connection`, which may be a negative errno. A process for each direction keeps one that
- * is blocked from stopping the other. */
+/* Connects standard input and output to `connection`. Consumes it, or returns it if it is a
+ * negative errno. Each direction has its own process, so that one cannot block the other. */
 static int relay(int connection)
 {
     if (connection < 0)

@@ -1,9 +1,10 @@
-/* This process's capabilities. */
+/* The launcher's Linux capabilities. */
 #pragma once
 
 #include <stdbool.h>
 
 bool capability_is_effective(int capability);
 
-/* Gives up, for itself and all that it starts, those that only setting up the network needs. */
+/* Drops the capabilities that only network set-up needs, for the launcher and all that it
+ * starts. */
 void capabilities_drop_network(void);

@@ -29,7 +29,7 @@ static void on_written(uv_write_t *request, int status)
     free(request);
 }
 
-/* What a stalled reader cannot take is lost to it, so that it holds up nobody. */
+/* A reader that has fallen too far behind loses data, so that it does not hold up the others. */
 static void send_copy(uv_pipe_t *pipe, const char *data, size_t len)
 {
     if (len == 0 || uv_stream_get_write_queue_size((uv_stream_t *)pipe) > MAX_QUEUED_BYTES)
@@ -57,6 +57,7 @@ static void lend_to_client(uv_handle_t *handle, size_t suggested, uv_buf_t *ret)
     lend_to_guest((uv_handle_t *)&client->console->output, suggested, ret);
 }
 
+/* Keeps about the last RECENT_BYTES of output, from the start of a line if there is one. */
 static void remember(struct buffer *recent, const char *data, size_t len)
 {
     buffer_append(recent, data, len);

@@ -1,4 +1,4 @@
-/* The guest's serial port. All that it prints goes to the pod's log and to whoever is attached. */
+/* The guest's serial port. Its output goes to the pod's log and to each attached client. */
 #pragma once
 
 #include <uv.h>
@@ -6,18 +6,21 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* The owner embeds it zeroed, fills the callback and does not move it. */
+/* The owner embeds this struct zeroed, fills the first two members and does not move it. */
 struct console {
     void (*on_closed)(void *userdata); /* QEMU has closed its end. */
     void *userdata;
 
-    uv_pipe_t input; /* Pass these two to uv_spawn() between the two calls below. */
+    uv_pipe_t input; /* QEMU's standard input and output; the owner passes both to uv_spawn(). */
     uv_pipe_t output;
     uv_pipe_t listener;
     struct console_client *clients;
-    struct buffer recent; /* A new client is shown this, so that it sees a prompt. */
+    struct buffer recent; /* The latest output, so that a new client sees a prompt. */
     char chunk[4096];
 };
 
+/* Accepts clients on the Unix socket `path`. Call this before QEMU is spawned. */
 int console_listen(struct console *console, uv_loop_t *loop, const char *path, struct error *err);
+
+/* Starts to read the guest's output. Call this after QEMU is spawned. */
 void console_start(struct console *console);

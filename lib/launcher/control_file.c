@@ -38,7 +38,8 @@ void control_file_follow(struct control_file *file, uv_loop_t *loop)
     uv_fs_event_init(loop, &file->watch);
     file->watch.data = file;
 
-    /* All pods of a node share a limit on inotify instances, and may have used it up. */
+    /* The pods of a node share a limit on inotify instances. If they have reached it, polling keeps
+     * pause and reset working. */
     if (uv_fs_event_start(&file->watch, on_folder_change, file->folder, 0) < 0) {
         file->poll = timer_new(loop, on_poll, file);
         timer_start(file->poll, POLL_INTERVAL_MS);

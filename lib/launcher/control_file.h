@@ -5,10 +5,10 @@
 
 #include "plan/control.h"
 
-/* The owner embeds it, fills the first three members and does not move it. */
+/* The owner embeds this struct, fills the first three members and does not move it. */
 struct control_file {
     const char *folder; /* Borrowed. */
-    /* May also run when nothing has changed. Does not run while the file is missing. */
+    /* The callback may run when nothing has changed. It does not run while the file is missing. */
     void (*on_read)(struct control control, void *userdata);
     void *userdata;
 

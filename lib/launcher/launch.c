@@ -21,12 +21,13 @@
 #include "launcher/supervisor.h"
 #include "plan/outcome.h"
 
-/* The kubelet brings the annotation into the pod only at its next look. */
+/* Multus writes the network status to an annotation, which reaches the pod's volume only when the
+ * kubelet next syncs the pod. */
 #define NETWORK_STATUS_TIMEOUT_MS (90 * SECOND_MS)
 
 struct launch {
     const struct launch_options *options;
-    bool is_dry;
+    bool is_dry_run;
     struct arena arena;
     struct pci_bus bus;
     const char *plan_folder;
@@ -83,18 +84,26 @@ static int read_plan(struct launch *launch, struct error *err)
     return plan_decode(text, len, &launch->plan, &launch->arena, err);
 }
 
+static bool has_sriov_interface(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->host_device_count; i++) {
+        if (plan->host_devices[i].link)
+            return true;
+    }
+    return false;
+}
+
+/* Returns NULL or an empty text if the status is not needed or has not come in time. */
 static const char *read_network_status(struct launch *launch)
 {
-    struct timeout timeout = timeout_after(launch->is_dry ? 0 : NETWORK_STATUS_TIMEOUT_MS);
+    struct timeout timeout = timeout_after(launch->is_dry_run ? 0 : NETWORK_STATUS_TIMEOUT_MS);
     const char *text = NULL;
-    bool is_needed = false;
 
-    for (size_t i = 0; i < launch->plan.host_device_count; i++)
-        is_needed |= launch->plan.host_devices[i].link != NULL;
-    while (is_needed) {
+    if (!has_sriov_interface(&launch->plan))
+        return NULL;
+    do {
         text = sysfs_text(launch->plan_folder, NETWORK_STATUS_FILE_NAME, &launch->arena);
-        is_needed = text_empty(text) && timeout_wait(timeout);
-    }
+    } while (text_empty(text) && timeout_wait(timeout));
     return text;
 }
 
@@ -245,7 +254,7 @@ static void print_on_one_line(const char *text)
 
 int launch_print_arguments(const struct launch_options *options, struct error *err)
 {
-    CLEANUP(launch) struct launch launch = {.options = options, .is_dry = true};
+    CLEANUP(launch) struct launch launch = {.options = options, .is_dry_run = true};
     CLEANUP(string_list) struct string_list args = {0};
 
     for (const struct stage *stage = stages; stage->only_reads; stage++) {

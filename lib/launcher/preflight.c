@@ -15,10 +15,10 @@
 #include "launcher/capabilities.h"
 #include "launcher/common/timeout.h"
 
-/* Firmware and the screen's memory are pinned too. */
+/* VFIO also pins the firmware and the screen's memory. */
 #define PINNED_BESIDE_RAM ((uint64_t)64 * MIB)
 
-/* QEMU's machine for arm64 has a window of its own, which cannot be resized. */
+/* The 64-bit PCI window of QEMU's arm64 machine, which cannot be resized. */
 #define ARM_WINDOW ((uint64_t)512 * GIB)
 
 enum {
@@ -67,7 +67,7 @@ int preflight_memory_lock(const struct machine *machine, struct error *err)
                      quantity_format(quantity_from_bytes((int64_t)limit.rlim_max)).text);
 }
 
-/* 0 if that is not known. */
+/* Returns the CPU's physical address width, or 0 if it is not known. */
 static int host_address_bits(void)
 {
 #ifdef __x86_64__
@@ -102,7 +102,7 @@ int preflight_address_bits(const struct machine *machine, struct error *err)
                      machine->window / GIB, needed, available);
 }
 
-/* A group can be open only once. */
+/* Returns 0 or a negative errno. The kernel lets only one process open a VFIO group at a time. */
 static int try_group(const char *path)
 {
     CLEANUP(fd) int fd = open(path, O_RDWR | O_CLOEXEC);

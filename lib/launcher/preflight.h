@@ -1,14 +1,16 @@
-/* What is checked of the node before QEMU starts, since QEMU's own complaints name no cause. */
+/* Checks of the node before QEMU starts. QEMU's own errors for these faults name no cause. */
 #pragma once
 
 #include "launcher/common/machine.h"
 
 int preflight_kvm(const struct machine *machine, struct error *err);
 
-/* It also raises the limit as far as it may. */
+/* Raises the limit on locked memory as far as allowed, and checks that passthrough can pin the
+ * guest's RAM. */
 int preflight_memory_lock(const struct machine *machine, struct error *err);
 
+/* Checks that the CPU can address the guest's RAM and its devices' memory regions (BARs). */
 int preflight_address_bits(const struct machine *machine, struct error *err);
 
-/* Waits for whoever had the devices before. Fails with -EBUSY if they do not let go. */
+/* Waits until no other process has the IOMMU groups open. Fails with -EBUSY at the timeout. */
 int preflight_groups_free(const struct machine *machine, int64_t timeout_ms, struct error *err);

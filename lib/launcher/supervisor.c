@@ -297,7 +297,7 @@ static int start_qemu(struct supervisor *supervisor, uv_loop_t *loop, struct err
 int supervisor_run(uv_loop_t *loop, const struct supervisor_options *options,
                    struct supervisor_state *ret, struct error *err)
 {
-    /* Static, because libuv refers to these handles until the process exits. */
+    /* The supervisor is static, because libuv refers to its handles until the process exits. */
     static struct supervisor supervisor;
     const struct plan *plan = options->machine->plan;
     CLEANUP(heap) char *console_path = machine_path(options->machine, CONSOLE_SOCKET_PATH);

@@ -7,7 +7,7 @@
 #include "launcher/common/machine.h"
 #include "launcher/supervisor_state.h"
 
-/* All borrowed. */
+/* All members are borrowed. */
 struct supervisor_options {
     const struct machine *machine;
     const char *control_folder;

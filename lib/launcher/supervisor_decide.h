@@ -8,5 +8,6 @@ struct supervisor_decision {
     int64_t wake_at; /* With COMMAND_WAIT: when to decide again if nothing happens, or 0. */
 };
 
-/* The caller carries out the command, notes it in the state, and asks again until it is to wait. */
+/* The caller notes the command in the state, carries it out, and asks again until it gets
+ * COMMAND_WAIT. */
 struct supervisor_decision supervisor_decide(const struct supervisor_state *state, int64_t now);

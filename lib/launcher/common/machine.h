@@ -1,4 +1,4 @@
-/* A plan, together with all that set-up found out on the node. */
+/* A machine is a plan together with all that set-up has found out on the node. */
 #pragma once
 
 #include "device/locality.h"
@@ -30,23 +30,24 @@ enum {
 
 struct machine_nic {
     struct mac mac;
-    int mtu; /* 0 if it has no tap. */
+    int mtu; /* 0 if the card has no tap device. */
 };
 
 struct machine {
     const struct plan *plan; /* Borrowed. */
-    const char *root;        /* Borrowed. Stands before each of the pod's paths; empty in a pod. */
+    const char *root;        /* Borrowed. The prefix of the pod's paths; empty in a pod. */
     struct assignment devices;
-    uint64_t window; /* See window_size(). */
+    uint64_t window; /* The size of the 64-bit PCI window; see window_size(). */
     struct locality locality;
     bool has_initrd;
     bool disk_is_qcow2[PLAN_MAX_DISKS];
     struct machine_nic nics[PLAN_MAX_INTERFACES];
     char search_domains[256]; /* Separated by spaces. */
 
-    /* The launcher's descriptor for each of QEMU's, or 0. They stay open until it exits. */
+    /* For each descriptor number in QEMU, the launcher's descriptor to pass, or 0 for none. The
+     * launcher keeps these open until it exits. */
     int files[QEMU_FD_COUNT];
 };
 
-/* One of the pod's paths, under the root. The caller owns it. */
+/* Formats one of the pod's paths, under the root. The caller owns the result. */
 #define machine_path(machine, format, ...) xasprintf("%s" format, (machine)->root, ##__VA_ARGS__)

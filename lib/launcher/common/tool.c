@@ -17,7 +17,7 @@
 
 enum {
     PASSED_FD = 3,
-    GLANCE_NS = 100 * 1000 * 1000
+    STOP_CHECK_INTERVAL_NS = 100 * 1000 * 1000
 };
 
 static int spawn(const struct tool *tool, int output, pid_t *ret)
@@ -40,8 +40,8 @@ static int spawn(const struct tool *tool, int output, pid_t *ret)
     return problem;
 }
 
-/* Returns the child's status. */
-static int watch(const struct tool *tool, pid_t child)
+/* Returns the child's wait status. */
+static int wait_for_child(const struct tool *tool, pid_t child)
 {
     int64_t report_at_ms = clock_monotonic_ms() + REPORT_INTERVAL_MS;
     sigset_t child_ended;
@@ -51,7 +51,7 @@ static int watch(const struct tool *tool, pid_t child)
     sigaddset(&child_ended, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child_ended, NULL);
     while (waitpid(child, &status, WNOHANG) == 0) {
-        sigtimedwait(&child_ended, NULL, &(struct timespec){.tv_nsec = GLANCE_NS});
+        sigtimedwait(&child_ended, NULL, &(struct timespec){.tv_nsec = STOP_CHECK_INTERVAL_NS});
         if (stop_requested())
             kill(child, SIGKILL);
         if (tool->report && clock_monotonic_ms() >= report_at_ms) {
@@ -76,7 +76,7 @@ int tool_run(struct tool tool, struct error *err)
     if (problem != 0)
         return error_set(err, -EIO, "cannot run %s: %s", name, strerror(problem));
 
-    int status = watch(&tool, child);
+    int status = wait_for_child(&tool, child);
     if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return 0;
 

@@ -1,19 +1,19 @@
-/* Runs a set-up tool and waits for it. A request to stop ends it. */
+/* Runs a program such as qemu-img and waits for it. A request to stop kills the program. */
 #pragma once
 
 #include "base/error.h"
 
-/* All borrowed. */
+/* All members are borrowed. */
 struct tool {
     const char *const *argv;        /* Ends with NULL. */
     const char *output_path;        /* A new file for its standard output; may be NULL. */
-    int passed_fd;                  /* It finds this at TOOL_PASSED_PATH; 0 for none. */
-    void (*report)(void *userdata); /* Runs every few seconds meanwhile; may be NULL. */
+    int passed_fd;                  /* The tool finds it at TOOL_PASSED_PATH; or 0. */
+    void (*report)(void *userdata); /* Reports progress every two seconds; may be NULL. */
     void *userdata;
 };
 
 #define TOOL_PASSED_PATH "/proc/self/fd/3"
 #define ARGV(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* A failure quotes what the tool printed. */
+/* If the tool fails, the error quotes what it printed. */
 int tool_run(struct tool tool, struct error *err);

@@ -79,7 +79,7 @@ static uint32_t read_number(const uint8_t *bytes, size_t len)
     return value;
 }
 
-/* 0 unless the option is there whole, with that length. */
+/* Returns the value of a numeric option, or 0 if it is missing, cut off or of another length. */
 static uint32_t read_option(const uint8_t *packet, size_t len, uint8_t code, size_t value_len)
 {
     size_t at = FIELD_OPTIONS;
@@ -92,7 +92,7 @@ static uint32_t read_option(const uint8_t *packet, size_t len, uint8_t code, siz
     return 0;
 }
 
-/* The last `len` bytes of `value`, most significant first. */
+/* Appends the last `len` bytes of `value`, the most significant first. */
 static void append_number(struct buffer *buffer, uint32_t value, size_t len)
 {
     uint32_t wire = htonl(value);
@@ -121,7 +121,7 @@ static void append_routes(struct buffer *packet, const struct route_list *routes
     CLEANUP(buffer) struct buffer value = {0};
     uint32_t router = 0;
 
-    /* Routes on the link come first: the others' gateways may depend on them. */
+    /* On-link routes come first, because the guest may need them to reach the gateways. */
     for (int has_gateway = 0; has_gateway <= 1; has_gateway++) {
         for (size_t i = 0; i < routes->len; i++) {
             const struct route *route = &routes->items[i];
@@ -167,7 +167,7 @@ static void append_resolver(struct buffer *packet, const struct dhcp_lease *leas
     append_option(packet, OPTION_SEARCH, search.data, search.len);
 }
 
-/* 0 for silence. */
+/* Returns the type of the reply, or 0 for no reply. */
 static uint32_t choose_reply(const struct dhcp_lease *lease, const uint8_t *request, size_t len)
 {
     /* On a bridge, the broadcasts of other pods' guests arrive too. */

@@ -11,7 +11,7 @@ enum {
 
 struct route {
     struct subnet destination;
-    uint32_t gateway; /* 0 for the link itself. */
+    uint32_t gateway; /* 0 if the destination is on the link. */
 };
 
 struct route_list {
@@ -34,6 +34,6 @@ struct dhcp_lease {
 /* Takes the IPv4 name servers and the search list from the text of a resolv.conf. */
 void dhcp_lease_read_resolver(struct dhcp_lease *lease, const char *resolv_conf);
 
-/* Returns the length of the reply, or 0 if the request deserves none. It may be anything. */
+/* Returns the length of the reply, or 0 if the request gets none. `request` is untrusted. */
 size_t dhcp_answer(const struct dhcp_lease *lease, const uint8_t *request, size_t len,
                    uint8_t reply[DHCP_MAX_PACKET]);

@@ -31,7 +31,7 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     ssize_t len = recv(server->fd, request, sizeof(request), 0);
     size_t reply_len = dhcp_answer(&server->lease, request, (size_t)MAX(len, 0), reply);
 
-    /* If it is lost, the guest asks again. */
+    /* If the reply is lost, the guest asks again. */
     if (reply_len > 0)
         sendto(server->fd, reply, reply_len, 0, (const struct sockaddr *)&everyone,
                sizeof(everyone));
@@ -44,7 +44,8 @@ int dhcp_server_start(uv_loop_t *loop, const char *link, const struct dhcp_lease
     const struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(SERVER_PORT)};
     const int on = 1;
 
-    /* No checksum: virtio leaves it unfinished, and some clients then drop the packet. */
+    /* UDP checksums are off, because virtio leaves them unfinished and some DHCP clients then drop
+     * the packet. */
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, link, strlen(link)) < 0 ||
         setsockopt(fd, SOL_SOCKET, SO_BROADCAST, &on, sizeof(on)) < 0 ||
         setsockopt(fd, SOL_SOCKET, SO_NO_CHECK, &on, sizeof(on)) < 0 ||

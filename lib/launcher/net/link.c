@@ -28,7 +28,7 @@ struct inspection {
     struct link_facts facts;
 };
 
-/* Returns the zeroed header that follows netlink's own. */
+/* Starts a request. Returns the request's own header, zeroed, which follows netlink's. */
 static void *begin(struct message *message, uint16_t type, uint16_t flags, size_t header_size)
 {
     memset(message->bytes, 0, sizeof(message->bytes));
@@ -47,7 +47,7 @@ static struct ifinfomsg *begin_link(struct message *message, uint16_t type, uint
     return link;
 }
 
-/* Sets errno on failure. */
+/* Sends the request and passes each answer to `on_answer`. Sets errno on failure. */
 static int exchange(struct message *message, mnl_cb_t on_answer, void *userdata)
 {
     struct mnl_socket *netlink = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
@@ -65,7 +65,7 @@ static int exchange(struct message *message, mnl_cb_t on_answer, void *userdata)
     return r;
 }
 
-/* NULL if the answer lacks it. */
+/* Returns the attribute's payload, or NULL if the answer lacks it. */
 static const void *find_attribute(const struct nlmsghdr *header, size_t header_size, int type)
 {
     const struct nlattr *attribute = NULL;
@@ -180,7 +180,8 @@ int link_create_tap(const char *name, int *ret_fd, struct error *err)
     return 0;
 }
 
-/* A pod's /proc/sys is read-only, but this way needs only NET_ADMIN. */
+/* Turns on IPv4 forwarding for the link. A pod's /proc/sys is read-only, but netlink needs only
+ * NET_ADMIN. */
 static void put_forwarding(struct nlmsghdr *header)
 {
     struct nlattr *families = mnl_attr_nest_start(header, IFLA_AF_SPEC);

@@ -17,6 +17,7 @@ enum {
     MAX_RESOLV_CONF_BYTES = 65536
 };
 
+/* One interface while it is being connected to a link of the pod. */
 struct wiring {
     const struct plan_interface *interface;
     struct link_facts pod;
@@ -26,7 +27,8 @@ struct wiring {
     struct dhcp_lease lease;
 };
 
-/* Point-to-point plugins give the pod a subnet, but route all of it through the gateway. */
+/* Point-to-point CNI plugins give the pod a subnet but route all of it through the gateway. The
+ * guest then gets a /32, so that it does the same. */
 static int on_link_prefix_len(const struct link_facts *pod)
 {
     for (size_t i = 0; i < pod->routes.len; i++) {
@@ -39,11 +41,12 @@ static int on_link_prefix_len(const struct link_facts *pod)
 
 static int join_bridge(const struct wiring *wiring, struct error *err)
 {
-    struct mac stand_in = wiring->pod.mac;
+    struct mac link_mac = wiring->pod.mac;
 
-    stand_in.bytes[0] = stand_in.bytes[0] == 0x02 ? 0x06 : 0x02;
+    /* The guest may take the link's MAC, so the link gets another, locally administered one. */
+    link_mac.bytes[0] = link_mac.bytes[0] == 0x02 ? 0x06 : 0x02;
 
-    const struct link_change uplink = {.mac = &stand_in, .bridge = wiring->bridge};
+    const struct link_change uplink = {.mac = &link_mac, .bridge = wiring->bridge};
     const struct link_change tap = {.bridge = wiring->bridge, .mtu = wiring->pod.mtu};
     if (link_create_bridge(wiring->bridge, err) < 0 ||
         link_configure(wiring->interface->link, uplink, err) < 0 ||
@@ -51,13 +54,14 @@ static int join_bridge(const struct wiring *wiring, struct error *err)
         link_configure(wiring->bridge, (struct link_change){0}, err) < 0)
         return error_code(err);
 
-    /* A hairpin port on the node sends the guest's broadcasts back, and the bridge would learn
-     * from them that the guest is outside. */
+    /* A hairpin port on the node sends the guest's broadcasts back. The bridge would learn from
+     * them that the guest is behind the pod's link. */
     return link_stop_learning(wiring->interface->link, err);
 }
 
-/* The guest keeps one MAC, by which its network settings find the card at the next boot. The
- * network sees only the pod's, which is new each time and may be the only one that it accepts. */
+/* Rewrites the guest's MAC to the pod's and back. The guest needs a stable MAC, by which its
+ * network settings find the card at the next boot. The network must see the pod's MAC, which
+ * changes with each pod and may be the only one that it accepts. */
 static int translate_mac(const struct wiring *wiring, struct error *err)
 {
     struct address_text guest = mac_format(wiring->lease.mac);
@@ -83,7 +87,7 @@ static int translate_mac(const struct wiring *wiring, struct error *err)
     return tool_run((struct tool){.argv = ARGV("nft", rules)}, err);
 }
 
-/* So that the pod itself can reach the guest. */
+/* Adds routes between the pod and the guest, so that `--attach PORT` can reach the guest. */
 static int route_to_guest(struct wiring *wiring, struct error *err)
 {
     struct route_list *routes = &wiring->lease.routes;
@@ -93,7 +97,8 @@ static int route_to_guest(struct wiring *wiring, struct error *err)
     return link_add_host_route(wiring->bridge, wiring->lease.address.address, err);
 }
 
-/* The guest takes the link's address. Without one, it is simply on that network. */
+/* The bridge binding moves the link's address to the guest. If the link has no address, the guest
+ * only joins its network. */
 static int wire_bridge(struct wiring *wiring, struct error *err)
 {
     const char *link = wiring->interface->link;
@@ -138,7 +143,8 @@ static int add_nat_rules(const struct wiring *wiring, struct error *err)
     return tool_run((struct tool){.argv = ARGV("nft", rules)}, err);
 }
 
-/* The guest gets a private address, and every port of the pod's is forwarded to it. */
+/* The masquerade binding gives the guest a private address, and forwards every port of the pod to
+ * it. */
 static int wire_masquerade(struct wiring *wiring, struct error *err)
 {
     struct subnet subnet;
@@ -200,7 +206,7 @@ static int wire_tap(struct machine *machine, size_t index, struct wiring *wiring
                                                 : wire_masquerade(wiring, err);
 }
 
-/* QEMU itself listens on the forwarded ports, and answers DHCP. */
+/* With the user binding, QEMU itself listens on the forwarded ports and answers DHCP. */
 static int wire_user(struct machine *machine, struct wiring *wiring, struct error *err)
 {
     wiring->pod.mac = mac_from_number(0);

@@ -5,5 +5,5 @@
 
 #include "launcher/common/machine.h"
 
-/* Fills the machine's NICs and their files. */
+/* Fills `machine->nics`, and puts the tap devices into `machine->files`. */
 int network_set_up(uv_loop_t *loop, struct machine *machine, struct error *err);

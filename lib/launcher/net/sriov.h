@@ -1,4 +1,5 @@
-/* Which virtual function is on which network. A device plugin's list does not say. */
+/* Finds which SR-IOV virtual function is on which network. The device plugin's list of addresses
+ * does not say. */
 #pragma once
 
 #include "base/string_list.h"

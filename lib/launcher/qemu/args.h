@@ -4,5 +4,6 @@
 #include "base/string_list.h"
 #include "launcher/common/machine.h"
 
-/* Appends the program's name and its arguments. The guest starts paused. */
+/* Appends the program's name and its arguments. QEMU will wait for the QMP command `cont` before it
+ * runs the guest. */
 void qemu_args_build(const struct machine *machine, struct string_list *args);

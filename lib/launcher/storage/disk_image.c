@@ -13,7 +13,7 @@ enum {
     QCOW2_EXTERNAL_DATA_FILE = 1 << 2,
 };
 
-/* These would pass for raw, and then not boot. */
+/* Files in these formats would be taken for raw images, and then not boot. */
 static const struct {
     const char *magic;
     const char *name;

@@ -1,4 +1,5 @@
-/* Recognises a disk image that no guest can have written. Pure. */
+/* Recognises the format of a disk image. Pure. Never use this on a disk that a guest can write to,
+ * because the guest could forge a header. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,7 +13,7 @@ enum {
 
 struct disk_image {
     bool is_qcow2;
-    int64_t size; /* As the guest sees it. */
+    int64_t size; /* In bytes, as the guest sees it. */
 };
 
 /* `header` is the file's start, padded with zeros. Refuses an image that points at another file,

@@ -10,10 +10,11 @@
 #include "device/sysfs.h"
 #include "launcher/common/tool.h"
 
+/* One file of the NoCloud disk. */
 struct seed_member {
     const char *name;
     const char *mount;
-    const char *const *keys; /* Of a Secret: Virtink's, and then KubeVirt's. */
+    const char *const *keys; /* The Secret's keys to try: Virtink's, then KubeVirt's. */
 };
 
 static int write_iso(const struct machine *machine, size_t index, const char *folder,
@@ -79,7 +80,8 @@ int iso_from_cloud_init(const struct machine *machine, size_t index, struct erro
                                                ARGV("value", "networkdata", "networkData")};
     CLEANUP(heap) char *folder = machine_path(machine, SCRATCH_DIR "/seed");
 
-    /* The VM's UID, not the pod's: with a new instance id, cloud-init would start over. */
+    /* The instance id is the VM's UID. The pod's UID changes with each run, and cloud-init would
+     * set the guest up again each time. */
     CLEANUP(json)
     json_object *identity =
         JOBJ({"instance-id", jstr(plan->uid)}, {"local-hostname", jstr(plan->name)});

@@ -19,7 +19,7 @@ enum {
     SHA256_DIGITS = 64
 };
 
-/* A file that a tool is writing. */
+/* A file that a tool is writing. Its size on disk shows the progress. */
 struct growth {
     const char *activity;
     const char *disk;
@@ -113,7 +113,7 @@ int source_image_download(const struct machine *machine, size_t index, struct so
     return identify(image, err);
 }
 
-/* The file is passed open, since it has no name in this container. */
+/* qemu-img gets the image as an open descriptor, since the file has no name in this container. */
 int source_image_convert(const struct source_image *image, const char *disk, const char *path,
                          struct error *err)
 {

@@ -17,7 +17,7 @@
 
 #define SIDECAR_TIMEOUT_MS (30 * SECOND_MS)
 
-/* UEFI would pass over an ELF file in silence, and the guest would sit in the firmware's shell. */
+/* UEFI ignores an ELF kernel without an error, and the guest would sit in the firmware's shell. */
 static int check_kernel(const struct plan *plan, int kernel, struct error *err)
 {
     bool is_arm = plan->options.architecture == ARCHITECTURE_ARM64;
@@ -32,7 +32,7 @@ static int check_kernel(const struct plan *plan, int kernel, struct error *err)
                             : "put a bzImage there, or set spec.instance.firmware to BIOS");
 }
 
-/* Copied, because QEMU takes these only by name. */
+/* The kernel and the initrd are copied, because QEMU takes them only by path. */
 static int set_up_kernel(struct machine *machine, struct error *err)
 {
     CLEANUP(heap) char *socket_path = machine_path(machine, KERNEL_SOCKET_PATH);
@@ -55,11 +55,11 @@ static int set_up_kernel(struct machine *machine, struct error *err)
 static int set_up_uefi_variables(const struct machine *machine, struct error *err)
 {
     CLEANUP(heap) char *path = machine_path(machine, UEFI_VARIABLES_PATH);
-    CLEANUP(fd) int template = open(OVMF_VARIABLES_PATH, O_RDONLY | O_CLOEXEC);
+    CLEANUP(fd) int source = open(OVMF_VARIABLES_PATH, O_RDONLY | O_CLOEXEC);
 
-    if (template <0)
+    if (source < 0)
         return error_from_errno(err, "cannot open " OVMF_VARIABLES_PATH);
-    return file_copy_from(template, path, err);
+    return file_copy_from(source, path, err);
 }
 
 static int set_up_image(struct machine *machine, size_t index, struct error *err)
@@ -126,7 +126,8 @@ static int set_up_disk(struct machine *machine, size_t index, int64_t timeout_ms
     abort();
 }
 
-/* Only looked at: virtiofsd serves one connection, and ends with it. */
+/* Waits for the socket without connecting to it, because virtiofsd serves only one connection and
+ * then exits. */
 static int await_file_system(const struct machine *machine, size_t index, struct error *err)
 {
     CLEANUP(heap) char *path = machine_path(machine, FILE_SYSTEM_SOCKET_FORMAT, index);

@@ -10,8 +10,8 @@
 #include "launcher/storage/volume.h"
 #include "launcher/storage/volume_fill.h"
 
-/* In the first sector while a fill is under way. Volumes outlive releases, so it must not change.
- */
+/* This text is in the first sector while a fill is under way. A later release must recognise it, so
+ * it must not change. */
 #define UNFINISHED_MARK "davit: this volume is being filled\n"
 #define REPORT_INTERVAL_MS (2 * SECOND_MS)
 
@@ -20,7 +20,8 @@ enum {
     CHUNK_BYTES = 1024 * 1024,
 };
 
-/* Whether there is nothing but zeros from `start` to `end`. What cannot be read may be data. */
+/* Whether the bytes from `start` to `end` are all zero. A range that cannot be read counts as
+ * data. */
 static bool is_blank(int fd, int64_t start, int64_t end)
 {
     CLEANUP(heap) char *chunk = xcalloc(2, CHUNK_BYTES);
@@ -64,7 +65,7 @@ static int copy_range(int source, int target, int64_t start, int64_t end, const 
     return fsync(target) < 0 ? error_from_errno(err, "cannot fill the volume") : 0;
 }
 
-/* The image's first sector goes last, over the mark. */
+/* The image's first sector is written last. It replaces the mark, and so completes the fill. */
 static int write_image(const struct machine *machine, size_t index, int volume,
                        const struct source_image *image, struct error *err)
 {
@@ -86,7 +87,8 @@ static int write_image(const struct machine *machine, size_t index, int volume,
     return 0;
 }
 
-/* Signatures sit at either end. Only then is it worth reading all that the image would cover. */
+/* File systems and partition tables leave signatures at either end of a volume, so the ends are
+ * checked first. If they are blank, so must be all that the image would overwrite. */
 static int fill_if_empty(const struct machine *machine, size_t index, int volume, struct error *err)
 {
     CLEANUP(source_image) struct source_image image = {.fd = -1};

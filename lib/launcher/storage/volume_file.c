@@ -10,10 +10,12 @@
 #include "launcher/storage/volume.h"
 #include "launcher/storage/volume_fill.h"
 
-/* A file system needs some of its space to keep track of a full file. */
+/* The most that is left free on a volume. A file system needs some space for a full file's
+ * metadata. */
 #define LARGEST_MARGIN (64 * MIB)
 
-/* The claim's size is the limit where the volume is only a folder on a larger file system. */
+/* Returns how large disk.img may be. The claim's size also limits it, since a volume may be only a
+ * folder on a larger file system. */
 static int64_t room_for(const struct plan_disk *disk, int fd)
 {
     struct statvfs space = {0};
@@ -46,7 +48,8 @@ static int write_image(const struct machine *machine, size_t index, int draft,
     return source_image_convert(&image, disk->name, draft_path, err);
 }
 
-/* link() fails where rename() would write over a disk. Not every file system has it. */
+/* Gives the finished file its name without replacing an existing disk, as rename() alone would.
+ * Some file systems have no link(), and NFS has no RENAME_NOREPLACE, so no one call will do. */
 static int publish(const char *draft_path, const char *path)
 {
     if (link(draft_path, path) == 0)
@@ -61,7 +64,8 @@ static int fill(const struct machine *machine, size_t index, const char *path, s
     CLEANUP(heap) char *draft_path = xasprintf("%s.partial", path);
     CLEANUP(fd) int folder = open(folder_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
-    /* A new file, so that a launcher that is still dying writes to one that nobody will use. */
+    /* The draft is always a new file. An earlier launcher that is still being killed then writes to
+     * a file that nobody will use. */
     unlink(draft_path);
     CLEANUP(fd) int draft = open(draft_path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0660);
     if (folder < 0 || draft < 0)
@@ -93,7 +97,7 @@ int volume_prepare_file(const struct machine *machine, size_t index, int64_t tim
     if (is_missing && fill(machine, index, path, err) < 0)
         return error_code(err);
 
-    /* A link could lead to any file of the pod. */
+    /* A symbolic link could lead to any file of the pod. */
     if (!is_missing && !S_ISREG(status.st_mode))
         return error_set(err, -EINVAL, "disk.img is not a plain file");
 

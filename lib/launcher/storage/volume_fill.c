@@ -7,7 +7,7 @@
 #include "base/quantity.h"
 #include "launcher/common/timeout.h"
 
-/* QEMU locks a byte for each permission that it uses: reading, then writing, and so on. */
+/* QEMU locks one byte of a disk's file for each permission that it uses. These are the offsets. */
 enum {
     QEMU_LOCK_FOR_READING = 100,
     QEMU_LOCK_FOR_WRITING = 101,

@@ -9,6 +9,6 @@ int fill_open_image(const struct machine *machine, size_t index, int64_t room,
 
 bool fill_has_image(const struct plan_disk *disk);
 
-/* Waits while a QEMU has `fd`'s file in a way that rules out this disk's use of it. */
+/* Waits while another QEMU holds a lock on the file that conflicts with this disk's use of it. */
 int volume_await_release(int fd, const struct plan_disk *disk, int64_t timeout_ms,
                          struct error *err);

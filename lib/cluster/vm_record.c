@@ -1,7 +1,5 @@
 #include "cluster/vm_record.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "pod/vm_pod.h"
 
@@ -37,27 +35,6 @@ static const char *join_claim_names(json_object *gpus, struct arena *arena)
     return arena_strdup(arena, names.data);
 }
 
-static const char *join_related_keys(json_object *spec, const char *namespace, struct arena *arena)
-{
-    CLEANUP(buffer) struct buffer keys = {0};
-
-    JSON_FOREACH(volume, jget(spec, "volumes")) {
-        const char *name = text_or(jget_str(volume, "persistentVolumeClaim.claimName"),
-                                   jget_str(volume, "dataVolume.volumeName"));
-        if (name)
-            buffer_printf(&keys, "%s/%s ", namespace, name);
-    }
-    JSON_FOREACH(network, jget(spec, "networks")) {
-        const char *name = jget_str(network, "multus.networkName");
-
-        if (name && strchr(name, '/'))
-            buffer_printf(&keys, "%s ", name);
-        else if (name)
-            buffer_printf(&keys, "%s/%s ", namespace, name);
-    }
-    return arena_strdup(arena, keys.data);
-}
-
 /* The status is read field by field, so that one bad field does not lose the running pod. */
 static void read_status(json_object *status, struct vm_record *vm)
 {
@@ -86,7 +63,7 @@ bool vm_record_decode(json_object *json, struct kube_object *object)
     vm->pod_name = arena_strdup(&object->arena, vm_pod_name(object->name, &scratch));
     vm->claim_names = join_claim_names(gpus, &object->arena);
     vm->has_devices = jlen(gpus) + jlen(jget(spec, "instance.hostDevices")) > 0;
-    vm->related_keys = join_related_keys(spec, text_or(object->namespace, ""), &object->arena);
+    vm->related_keys = vm_spec_related_keys(spec, text_or(object->namespace, ""), &object->arena);
     vm->has_liveness_probe = jget(spec, "livenessProbe");
     vm->requires_anti_affinity = text_equal(jget_str(spec, "antiAffinity.mode"), "Required");
     vm->restricts_nodes = vm->requires_anti_affinity || vm->related_keys || jlen(gpus) > 1 ||

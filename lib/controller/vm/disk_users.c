@@ -44,16 +44,16 @@ struct obstacle disks_obstacle(const struct cluster *cluster, const struct resol
 
     for (size_t i = 0; i < resolved->plan.disk_count; i++) {
         const struct plan_disk *disk = &resolved->plan.disks[i];
-        const struct vm_persistent *volume = vm_volume_persistent(vm_find_volume(vm, disk->name));
+        const char *pvc_name = vm_pvc_name_of(vm, disk->name);
 
-        if (!volume)
+        if (!pvc_name)
             continue;
 
-        const struct disk_use use = {volume->name, !disk->read_only || disk->populate};
+        const struct disk_use use = {pvc_name, plan_disk_is_written(disk)};
         const struct pod_record *rival = first_rival(cluster, vm->meta->namespace, use, NULL);
         if (rival)
             return OBSTACLE(REASON_VOLUME_IN_USE,
-                            "PersistentVolumeClaim \"%s\" is a disk of %s \"%s\".", volume->name,
+                            "PersistentVolumeClaim \"%s\" is a disk of %s \"%s\".", pvc_name,
                             text_or(rival->meta.owner.kind, "Pod"),
                             text_or(rival->meta.owner.name, rival->meta.name));
     }

@@ -79,13 +79,13 @@ bool gpu_claim_holds(const struct gpu_claim *claim)
     return claim->status.node && gpu_claim_condition(claim)->status == CONDITION_TRUE;
 }
 
-bool gpu_claim_seeks(const struct gpu_claim *claim)
+bool gpu_claim_is_waiting(const struct gpu_claim *claim)
 {
     return !gpu_claim_holds(claim) && !claim->meta.deleting &&
            claim->status.phase != CLAIM_RELEASED;
 }
 
-const char *gpu_claim_place(const struct gpu_claim *claim)
+const char *gpu_claim_pinned_node(const struct gpu_claim *claim)
 {
     return claim->status.node ? claim->status.node : claim->status.home_node;
 }

@@ -69,10 +69,10 @@ bool gpu_claim_holds(const struct gpu_claim *claim);
 
 /* Whether the claim is waiting for GPUs: it holds none, and is neither released nor being
  * deleted. */
-bool gpu_claim_seeks(const struct gpu_claim *claim);
+bool gpu_claim_is_waiting(const struct gpu_claim *claim);
 
 /* The node on which the claim holds GPUs, or for which it waits. NULL if any node will do. */
-const char *gpu_claim_place(const struct gpu_claim *claim);
+const char *gpu_claim_pinned_node(const struct gpu_claim *claim);
 
 /* The claim's condition Bound, or an empty condition if the claim has none yet. */
 const struct condition *gpu_claim_condition(const struct gpu_claim *claim);

@@ -125,18 +125,18 @@ static void index_claim_name_prefix(const struct kube_object *object, struct str
 {
     CLEANUP(arena) struct arena arena = {0};
 
-    string_list_adopt(values, kube_key(object->namespace, holder_stem(object, &arena)));
+    string_list_adopt(values, kube_key(object->namespace, holder_name_prefix(object, &arena)));
 }
 
 static void index_claim_seeking(const struct kube_object *object, struct string_list *values)
 {
     const struct gpu_claim *claim = (const struct gpu_claim *)object;
 
-    if (!gpu_claim_seeks(claim))
+    if (!gpu_claim_is_waiting(claim))
         return;
     string_list_add(values, ANY_NODE);
-    if (gpu_claim_place(claim))
-        string_list_add(values, gpu_claim_place(claim));
+    if (gpu_claim_pinned_node(claim))
+        string_list_add(values, gpu_claim_pinned_node(claim));
 }
 
 const struct kube_kind claim_kind = {

@@ -9,7 +9,7 @@ struct holders holders_of(const struct cluster *cluster, const struct gpu_claim 
 {
     CLEANUP(arena) struct arena arena = {0};
     CLEANUP(heap)
-    char *name_prefix = kube_key(claim->meta.namespace, holder_stem(&claim->meta, &arena));
+    char *name_prefix = kube_key(claim->meta.namespace, holder_name_prefix(&claim->meta, &arena));
 
     return holders_sort(claim,
                         kube_cache_by_index(cluster->pods, PODS_BY_NAME_PREFIX, name_prefix));

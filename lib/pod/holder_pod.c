@@ -14,7 +14,7 @@ enum {
     NAME_ROOM = 36 /* Leaves room in 63 characters for prefix, hash and serial. */
 };
 
-const char *holder_stem(const struct kube_object *claim, struct arena *arena)
+const char *holder_name_prefix(const struct kube_object *claim, struct arena *arena)
 {
     return arena_printf(arena, HOLDER_NAME_PREFIX "%s-%08" PRIx32,
                         kube_fit_name(claim->name, NAME_ROOM, arena),
@@ -48,8 +48,8 @@ json_object *holder_placement(const struct gpu_claim *claim, const struct gpu_cl
 
     /* A replacement holder must go to the node where the guest is using the GPUs, or to the node
      * that the claim waits for under `onCordon: Stay`. */
-    if (gpu_claim_place(claim) && !gpu_claim_holds(claim))
-        affinity_require_node(affinity, gpu_claim_place(claim));
+    if (gpu_claim_pinned_node(claim) && !gpu_claim_holds(claim))
+        affinity_require_node(affinity, gpu_claim_pinned_node(claim));
     tolerations_add(tolerations, class->tolerations);
     tolerations_add(tolerations, claim->tolerations);
 
@@ -71,7 +71,8 @@ json_object *holder_pod_build(const struct gpu_claim *claim, const struct gpu_cl
     CLEANUP(arena) struct arena arena = {0};
     json_object *spec = holder_placement(claim, class);
     json_object *container = holder_container(claim, class, settings, &arena);
-    const char *name = arena_printf(&arena, "%s-%d", holder_stem(&claim->meta, &arena), serial);
+    const char *name =
+        arena_printf(&arena, "%s-%d", holder_name_prefix(&claim->meta, &arena), serial);
     const char *label = kube_fit_name(claim->meta.name, KUBE_LABEL_MAX, &arena);
     const char *hash = holder_placement_hash(claim, class, &arena);
 

@@ -10,7 +10,7 @@
 /* The common start of the names of a claim's holders, such as "davit-hold-train-1a2b3c4d". It
  * includes a hash of the claim's UID. Each holder adds a hyphen and a serial number, so that a
  * replacement need not wait for the old holder to go. The arena owns the result. */
-const char *holder_stem(const struct kube_object *claim, struct arena *arena);
+const char *holder_name_prefix(const struct kube_object *claim, struct arena *arena);
 
 /* The nodeSelector, affinity and tolerations of a new holder. The caller owns the result. */
 json_object *holder_placement(const struct gpu_claim *claim, const struct gpu_class *class);

@@ -78,7 +78,7 @@ static json_object *volume_terms(const struct vm *vm, const struct resolve_conte
     return all;
 }
 
-json_object *vm_reach(const struct vm *vm, const struct resolve_context *context)
+json_object *vm_node_constraints(const struct vm *vm, const struct resolve_context *context)
 {
     json_object *affinity = vm_affinity(vm);
 

@@ -7,4 +7,4 @@
 /* Returns the constraints as a partial pod spec, for node_rules_of(). They tolerate temporary
  * conditions such as not-ready and disk-pressure, which are no reason to move a hold. The caller
  * owns the result. */
-json_object *vm_reach(const struct vm *vm, const struct resolve_context *context);
+json_object *vm_node_constraints(const struct vm *vm, const struct resolve_context *context);

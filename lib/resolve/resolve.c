@@ -140,7 +140,7 @@ static struct obstacle check_node(const struct resolved_vm *resolved,
                                   const struct resolve_context *context, struct arena *arena)
 {
     const struct node_traits *node = context->find_node(resolved->node, context->userdata);
-    CLEANUP(json) json_object *constraints = vm_reach(resolved->vm, context);
+    CLEANUP(json) json_object *constraints = vm_node_constraints(resolved->vm, context);
     const struct node_rules rules = node_rules_of(constraints);
     const char *objection = node ? node_objection(node, &rules) : NULL;
 

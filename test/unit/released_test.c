@@ -54,7 +54,7 @@ TEST(a_claim_of_the_release_knows_its_holder_and_its_vm_can_start_again)
     ck_assert_pstr_eq(scene->obstacle.message, NULL);
     ck_assert_str_eq(scene->resolved.holds, pod_of(stored(3))->holds);
     ck_assert_str_eq(strchr(pod_of(stored(4))->name_prefix, '/') + 1,
-                     holder_stem(&claim->meta, &test_arena));
+                     holder_name_prefix(&claim->meta, &test_arena));
     ck_assert(json_object_equal(keep(fields_encode(gpu_claim_status_fields, &claim->status)),
                                 jget(stored(1), "status")));
 }

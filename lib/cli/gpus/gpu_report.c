@@ -62,7 +62,7 @@ static void add_line(json_object *claims, json_object *waiting)
     qsort(line, len, sizeof(*line), compare_queued);
 
     for (size_t i = 0; i < len; i++) {
-        if (gpu_claim_seeks(line[i].claim) && !line[i].claim->status.node) {
+        if (gpu_claim_is_waiting(line[i].claim) && !line[i].claim->status.node) {
             json_object *entry = claim_entry(line[i].json);
 
             jset(entry, "since", borrow(line[i].json, "status.queuedAt"));

@@ -107,7 +107,7 @@ static void record_wait(const struct claim_observed *seen, bool is_overdue,
         return;
 
     status->phase = status->bound_at ? CLAIM_LOST : CLAIM_PENDING;
-    status->home_node = stays ? gpu_claim_place(claim) : NULL;
+    status->home_node = stays ? gpu_claim_pinned_node(claim) : NULL;
     status->node = NULL;
     if (!status->home_node)
         status->short_since = 0;
@@ -201,7 +201,7 @@ static bool moves_the_claim(const struct gpu_claim *claim, const struct gpu_clai
 
     return claim->status.phase != after->phase ||
            gpu_claim_holds(claim) != gpu_claim_holds(&changed) ||
-           !text_equal(gpu_claim_place(claim), gpu_claim_place(&changed));
+           !text_equal(gpu_claim_pinned_node(claim), gpu_claim_pinned_node(&changed));
 }
 
 static struct claim_decision decide_holders(const struct claim_observed *seen, struct arena *arena)

@@ -28,7 +28,7 @@ struct claim_observed {
     struct holders holders;
     struct turn turn;
     enum attached_pod_state attached_pod;
-    enum shortage shortage;   /* At gpu_claim_place(). */
+    enum shortage shortage;   /* At gpu_claim_pinned_node(). */
     bool candidate_overbooks; /* The candidate has landed on a node with no GPUs for it. */
     bool offer_is_falling;    /* The candidate's node is about to advertise fewer slots. */
     struct obstacle obstacle; /* What rules out a new holder. */

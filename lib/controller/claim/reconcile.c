@@ -50,7 +50,7 @@ static void observe_shortage(const struct cluster *cluster, struct claim_observe
 {
     const struct pod_record *candidate = seen->holders.candidate;
     const struct pod_record *present = seen->holders.keeper;
-    const char *place = gpu_claim_place(seen->claim);
+    const char *place = gpu_claim_pinned_node(seen->claim);
 
     if (candidate && candidate->node) {
         seen->candidate_overbooks =

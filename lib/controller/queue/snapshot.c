@@ -130,7 +130,7 @@ static struct claim_group *group_of(struct queue_snapshot *snapshot, const struc
         return NULL;
 
     group->vm = &record->meta;
-    group->rules = keep_rules(snapshot, vm_reach(&vm, &context));
+    group->rules = keep_rules(snapshot, vm_node_constraints(&vm, &context));
     map_put(&snapshot->groups, record->meta.key, group);
     return group;
 }

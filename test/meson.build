@@ -15,6 +15,7 @@ executable('unit-tests',
   dependencies: [controller, launcher, node, dependency('check')])
 
 executable('informer-driver', 'integration/informer_driver.c', dependencies: kube)
+executable('backup-operator', 'example/backup_operator.c', dependencies: kube)
 executable('qmp-driver', 'programs/qmp_driver.c', dependencies: launcher)
 executable('reason-dump', 'integration/reason_dump.c', dependencies: [reasons, base])
 

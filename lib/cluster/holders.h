@@ -9,10 +9,10 @@
 struct holders {
     const struct pod_record *keeper;    /* The hold that the claim's status records. */
     const struct pod_record *candidate; /* A holder that seeks a node, or has just landed. */
-    const struct pod_record *spare;     /* Any that is alive beside those two. */
-    const struct pod_record *ended;     /* Any that has ended and is not being deleted. */
+    const struct pod_record *spare;     /* Any other live holder. */
+    const struct pod_record *ended;     /* Any ended holder that is not being deleted. */
     const struct pod_record *former;    /* The last keeper, now on its way out. */
-    int next_serial;                    /* For a name that is free. */
+    int next_serial;                    /* A serial number that no holder has. */
 };
 
 /* `pods` maps to the pods whose names have the claim's prefix, and may be NULL. */

@@ -17,10 +17,10 @@ struct pod_record {
     const char *node;
     struct resource_counts requests;
     int64_t scheduled_at;
-    bool gated; /* By any scheduling gate. */
+    bool gated; /* The pod has a scheduling gate, Davit's or another. */
     bool ended; /* Succeeded or Failed: no container runs or ever will. */
     bool has_own_gate;
-    bool admitted; /* By its kubelet. */
+    bool admitted; /* A kubelet has accepted the pod. */
 
     /* The rest is filled only for pods that are named like Davit's. */
     const char *other_gates; /* JSON, or NULL. */

@@ -7,8 +7,8 @@
 struct gpu_demand {
     int64_t gpus;
     int64_t slots;
-    int64_t unsettled_slots; /* Of holders that are not the keeper of a hold. */
-    int64_t admitted_slots;  /* Of the other pods, once a kubelet has accepted them. */
+    int64_t unsettled_slots; /* The slots of holders that keep no recorded hold. */
+    int64_t admitted_slots;  /* The slots of all other pods that a kubelet has accepted. */
     int64_t uncovered;       /* GPUs for which neither their pod nor a holder has a slot. */
 };
 

@@ -4,7 +4,7 @@
 #include "kube/faults.h"
 #include "kube/object.h"
 
-/* In one object, less its managedFields. A tree costs up to 800 bytes for each value. */
+/* The most JSON values in one object, managedFields aside. Parsed, each costs up to 800 bytes. */
 enum {
     ADMISSION_MAX_VALUES = 20000
 };
@@ -17,7 +17,7 @@ struct admission_review {
 
     /* The answer. Any fault, or a `failure`, denies the request. */
     struct faults faults;
-    char *failure; /* It could not be judged. */
+    char *failure; /* Why the object could not be checked. */
     struct string_list warnings;
     json_object *patch;
 };

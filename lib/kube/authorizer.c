@@ -51,7 +51,7 @@ struct check {
 
 struct kube_authorizer {
     struct kube_client *client;
-    /* Apart, so that a flood of bad tokens cannot push out the good. */
+    /* Refusals are cached apart from grants, so a flood of bad tokens cannot evict good ones. */
     struct map grants;
     struct map refusals;
     LIST_HEAD(, check) checks;
@@ -60,7 +60,7 @@ struct kube_authorizer {
 
 static void advance(void *userdata);
 
-/* The caller owns the key of the question that `check` has come to. */
+/* The cache key of the review that `check` needs next. The caller owns it. */
 static char *question_key(const struct check *check)
 {
     CLEANUP(heap)

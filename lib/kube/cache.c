@@ -150,7 +150,8 @@ bool kube_cache_lacks(const struct kube_cache *cache, const struct kube_object *
 {
     const struct kube_object *cached = map_get(&cache->records, stamp->key);
 
-    /* What the watch has passed may since have been deleted, and must not come back. */
+    /* A version that the watch has already passed is not wanted: the object may have been deleted
+     * since, and must not come back. */
     return kube_version_compare(stamp->resource_version, cache->position) > 0 &&
            (!cached || kube_version_compare(stamp->resource_version, cached->resource_version) > 0);
 }
@@ -181,8 +182,8 @@ void kube_cache_commit_list(struct kube_cache *cache, const char *resource_versi
     MAP_FOREACH(entry, &cache->records) {
         struct kube_object *record = entry->value;
 
-        /* Only a write made during this list outranks it. An older one that looks newer means that
-         * the server was restored from a backup. */
+        /* Only a write made during this list outranks the list. If an earlier write looks newer
+         * than the list, the server was restored from a backup. */
         if (record->written_in_epoch == cache->epoch && is_ahead_of(record, resource_version))
             kube_object_free(map_remove(&cache->listed, record->key));
         else if (record->listed_in_epoch == cache->epoch)

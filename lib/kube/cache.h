@@ -67,8 +67,8 @@ void kube_cache_remove(struct kube_cache *cache, const char *key);
 
 /* The rest feed the cache, and borrow the JSON. */
 
-/* These three take the result of kube_object_peek(). The first two are true if the cache has that
- * version already, and then stand for adding it to the list, or for its event. */
+/* These three take the result of kube_object_peek(), and save parsing. The first two return true if
+ * the cache has that version already, and then count as its list item or its event. */
 bool kube_cache_confirm_listed(struct kube_cache *cache, const struct kube_object *stamp);
 bool kube_cache_confirm_watched(struct kube_cache *cache, const struct kube_object *stamp);
 bool kube_cache_lacks(const struct kube_cache *cache, const struct kube_object *stamp);

@@ -44,7 +44,7 @@ struct kube_client {
 
 struct kube_call {
     struct kube_client *client;
-    struct kube_request request; /* `path` and `body` are not valid; see below. */
+    struct kube_request request; /* Use `url` and `body`, not its borrowed pointers. */
     char *url;
     char *body;
     int retries;
@@ -117,7 +117,7 @@ static void fail_all(struct call_list *list, const char *message)
         complete(TAILQ_FIRST(list), &(struct kube_reply){.message = message});
 }
 
-/* Negative if the call must not be sent again. */
+/* The delay before a retry; negative if the call must not be sent again. */
 static int64_t retry_delay_ms(const struct kube_call *call, const struct http_response *response)
 {
     if (call->request.lane != KUBE_LANE_POOL || call->retries == MAX_RETRIES)
@@ -261,7 +261,8 @@ static void on_credentials_settled(const char *failure, void *userdata)
     struct kube_client *client = userdata;
     struct call_list doomed = TAILQ_HEAD_INITIALIZER(doomed);
 
-    /* Set aside first, so that a call started by a callback waits for the plugin's next run. */
+    /* The failed calls are set aside first, so that a call which a callback starts waits for the
+     * plugin's next run. */
     for (int which = 0; failure && which < LANE_COUNT; which++) {
         while (!TAILQ_EMPTY(&client->lanes[which].waiting))
             move_to(TAILQ_FIRST(&client->lanes[which].waiting), &doomed);

@@ -71,7 +71,7 @@ static void on_plugin_done(const struct exec_credential *credential, const char 
 
     credentials->plugin = NULL;
     if (credential) {
-        /* Even one that has expired on arrival is tried, or the plugin would run in a loop. */
+        /* A credential that arrives expired is still tried, or the plugin would run in a loop. */
         int64_t seconds_left = MAX(credential->expires_at - clock_wall_seconds(), 1);
         credentials->plugin_stale_at_ms =
             credential->expires_at ? clock_monotonic_ms() + seconds_left * SECOND_MS : INT64_MAX;

@@ -21,7 +21,7 @@ void kube_credentials_free(struct kube_credentials *credentials);
 /* Brings the credentials up to date. False means that a plugin runs, and `settled` follows. */
 bool kube_credentials_refresh(struct kube_credentials *credentials, int64_t now_ms);
 
-/* Either side refused the other's: the next refresh gets everything anew. */
+/* Call this when authentication fails in either direction. The next refresh reloads everything. */
 void kube_credentials_expire(struct kube_credentials *credentials);
 
 /* Borrowed until the next refresh. The token may be NULL. */

@@ -52,7 +52,7 @@ static struct subject *find_subject(struct event_log *log, const char *uid)
     if (subject)
         return subject;
 
-    /* Forgetting costs only a second Event where a count would have done. */
+    /* The log may forget: that only makes a second Event where a higher count would have done. */
     if (log->subjects.len == MAX_SUBJECTS)
         event_log_cleanup(log);
     subject = NEW(struct subject);
@@ -84,7 +84,7 @@ static const struct series *count_in_series(struct subject *subject, const char 
         if (subject->series.len == MAX_SERIES)
             map_clear(&subject->series, free);
 
-        /* The time is part of the name, so two series must not share one. */
+        /* An Event's name contains its time, so two series must not have the same time. */
         subject->newest_us = MAX(wall_us, subject->newest_us + 1);
         series = NEW(struct series);
         series->first_us = subject->newest_us;

@@ -58,7 +58,7 @@ static void on_reply(const struct kube_reply *reply, void *userdata)
     }
 
     if (reply->status == 404 && first->exists) {
-        first->exists = false; /* It has expired. */
+        first->exists = false; /* The earlier Event has expired. */
     } else {
         if (!reply->ok && reply->status != 409)
             LOG(DEBUG, "dropping an Event", {"error", reply->message});

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 
-/* Enough to work with, and short enough for a condition. */
+/* This many faults are enough to act on, and still fit into a condition's message. */
 enum {
     MAX_FAULTS_SHOWN = 20
 };

@@ -1,5 +1,5 @@
-/* Takes the API server's text into a cache. What the cache has already is not parsed, and most of
- * what a controller hears is the echo of its own writes. It does no I/O. */
+/* Feeds the API server's text into a cache, with no I/O. A version that the cache already has is
+ * not parsed, which matters because most watch events echo the controller's own writes. */
 #pragma once
 
 #include "kube/cache.h"
@@ -11,10 +11,10 @@ enum watch_outcome {
     WATCH_MUST_RELIST,
 };
 
-/* One line of a watch. All but the first outcome fill `err`. */
+/* Feeds one line of a watch. Every outcome but WATCH_GOES_ON fills `err`. */
 enum watch_outcome kube_feed_event(struct kube_cache *cache, struct slice line, struct error *err);
 
-/* One item of a list. */
+/* Feeds one item of a list. */
 int kube_feed_listed(struct kube_cache *cache, struct slice item, struct error *err);
 
 /* As kube_cache_absorb(). */

@@ -149,7 +149,8 @@ static void on_page(const struct kube_reply *reply, void *userdata)
 
     informer->call = NULL;
     if (reply->status == 410 && informer->paged) {
-        /* The continuation expired. Another paged list might be just as slow. */
+        /* The continue token has expired. A second paged list might be as slow, so this one is not
+         * paged. */
         informer->paged = false;
         resume(informer);
     } else if (reply->status == 404 && informer->may_be_absent) {
@@ -174,7 +175,7 @@ static void on_page(const struct kube_reply *reply, void *userdata)
     }
 }
 
-/* With no resourceVersion the list is current, so a restart never travels back in time. */
+/* A list with no resourceVersion is current, so a restart never sees older data than before. */
 static void request_page(struct kube_informer *informer, const char *continuation)
 {
     CLEANUP(buffer) struct buffer path = {0};

@@ -36,7 +36,7 @@ static const struct field user_fields[] = {
     {0},
 };
 
-/* Ignoring one of these would connect as somebody else than the file says. */
+/* Ignoring one of these settings would connect as a different user than the file says. */
 static const char *const unsupported_user_keys[] = {"auth-provider", "username", "as", "as-groups"};
 
 /* Appends {folder, document} to `files`. */
@@ -166,7 +166,7 @@ static int resolve_exec(json_object *exec, const char *folder, struct kube_confi
     if (text_equal(jget_str(exec, "interactiveMode"), "Always"))
         return error_set(err, -ENOTSUP, "interactiveMode Always is not supported");
 
-    /* A bare name is looked up on PATH. */
+    /* A command without a slash is looked up on PATH. */
     CLEANUP(json) json_object *copy = json_from_text(json_text(exec));
     if (copy && strchr(command, '/'))
         jset(copy, "command", jstr(resolve_path(command, folder, &config->arena)));

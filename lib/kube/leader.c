@@ -222,7 +222,7 @@ static void on_lease_change(const struct kube_change *change, void *userdata)
         kube_version_compare(lease->meta.resource_version, leader->seen_version) <= 0)
         return;
 
-    /* Whatever is under way is about an older Lease. */
+    /* A call that is under way is about an older version of the Lease. */
     kube_call_cancel(STEAL(leader->call));
     timer_start(leader->next_step,
                 observe(leader, lease->meta.resource_version, lease->holder, lease->duration_ms));
@@ -279,7 +279,7 @@ static void on_released(const struct kube_reply *reply, void *userdata)
 
     leader->call = NULL;
 
-    /* A renewal that was on its way got there first. */
+    /* A renewal that was still in flight reached the server first. */
     if (reply->status == 409) {
         send_request(leader, "GET", NULL, on_read_for_release);
         return;

@@ -25,8 +25,8 @@ struct kube_object {
     int64_t created_at;
     struct kube_owner owner;
     bool deleting;
-    uint32_t written_in_epoch; /* The cache's: not 0 while the watch has yet to show this. */
-    uint32_t listed_in_epoch;  /* The cache's: a list has shown this very version. */
+    uint32_t written_in_epoch; /* Private: not 0 while the watch has yet to show this write. */
+    uint32_t listed_in_epoch;  /* Private: the last list that showed this very version. */
 };
 
 /* Parses an object's text, skipping its managedFields. The caller owns `*ret`. */

@@ -7,7 +7,7 @@ static bool is_trusted(const struct rotation_state *state, const struct issued_c
     return state->bundle && strstr(state->bundle, issued->authority);
 }
 
-/* Seconds; 0 if it is of no use. */
+/* The certificate's remaining seconds; 0 if it cannot be used. */
 static int64_t life_left(const struct rotation_input *input,
                          const struct issued_certificate *issued)
 {
@@ -37,11 +37,11 @@ struct rotation_step rotation_decide(const struct rotation_input *input, struct 
     int64_t current_left = life_left(input, &state->current);
     int64_t next_left = life_left(input, &state->next);
 
-    /* One that outlasts a new one was issued under a longer setting. */
+    /* A certificate that outlasts a new one was issued under a longer lifetime setting. */
     bool has_next = next_left > 0 && next_left <= lifetime + overlap;
     bool is_due = current_left <= lifetime / 3 || current_left > lifetime + overlap;
 
-    /* With nothing to serve, there is no gap to avoid. */
+    /* With no valid certificate there is no trust to preserve, so one is put in use at once. */
     if (current_left == 0) {
         struct issued_certificate fresh =
             has_next ? state->next : certificate_issue(input->names, input->now, lifetime, arena);

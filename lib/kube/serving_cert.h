@@ -9,7 +9,7 @@ struct serving_cert;
 
 struct serving_cert_options {
     const char *namespace;
-    const char *secret;        /* It must exist, and may be empty. */
+    const char *secret;        /* The Secret must exist, and may be empty. */
     const char *configuration; /* The name of the mutating and of the validating one. */
     const char *const *names;  /* Ends with NULL. */
     int64_t lifetime_seconds;

@@ -214,7 +214,7 @@ void work_retry(struct work *work)
     int64_t own_ms = backoff_delay(FIRST_BACKOFF_MS, longest_ms, ++work->failures);
     int64_t now_ms = clock_monotonic_ms();
 
-    /* A key that has a retry coming does not run up the shared debt again. */
+    /* A key that already has a retry scheduled takes no second token from the shared bucket. */
     int64_t shared_ms = work->delay ? token_bucket_wait_ms(&work->queue->retries, now_ms)
                                     : token_bucket_take(&work->queue->retries, now_ms);
     metric_add(&retries, QUEUE_LABELS(work->queue), 1);

@@ -9,7 +9,7 @@ enum {
 };
 
 enum claim_action {
-    CLAIM_UPDATE_STATUS, /* Which is no write if the status is the same. */
+    CLAIM_UPDATE_STATUS, /* Nothing is written if the status is the same. */
     CLAIM_ADD_FINALIZER,
     CLAIM_REMOVE_FINALIZER,
     CLAIM_CREATE_HOLDER,

@@ -55,7 +55,7 @@ enum shortage shortage_on(const struct cluster *cluster, const char *name,
     if (!node)
         return SHORTAGE_NODE_GONE;
 
-    /* Maintenance may take the GPUs away for as long as it lasts. */
+    /* Under onCordon: Stay, a cordoned node may lack its GPUs for as long as maintenance lasts. */
     if (node->traits.cordoned && class->on_cordon == ON_CORDON_STAY)
         return SHORTAGE_NONE;
     return is_surplus(cluster, node, class, hold_of(claim, holder)) ? SHORTAGE_GPUS : SHORTAGE_NONE;

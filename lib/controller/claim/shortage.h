@@ -4,10 +4,11 @@
 #include "cluster/cluster.h"
 #include "controller/claim/observed.h"
 
-/* For the claim's `holder` on the node `name`; or, with NULL, for one more holder there. */
+/* The shortage for the claim's `holder` on the node `name`. With a NULL `holder`, the shortage that
+ * one more holder would meet there. */
 enum shortage shortage_on(const struct cluster *cluster, const char *name,
                           const struct gpu_claim *claim, const struct pod_record *holder);
 
-/* Whether `node` offers more slots of the claim's class than it is about to. */
+/* Whether `node` advertises more slots of the claim's class than it should. */
 bool offer_is_falling(const struct cluster *cluster, const char *node,
                       const struct gpu_claim *claim);

@@ -20,7 +20,7 @@ struct class_observed {
 };
 
 enum class_action {
-    CLASS_UPDATE_STATUS, /* Which is no write if the status is the same. */
+    CLASS_UPDATE_STATUS, /* Nothing is written if the status is the same. */
     CLASS_ADD_FINALIZER,
     CLASS_REMOVE_FINALIZER,
 };

@@ -41,7 +41,7 @@ static struct allocation of_claim(const struct gpu_claim *claim)
     };
 }
 
-/* For GPUs that a pod has without a claim, which are those that it has slots for. */
+/* Visits the GPUs that a pod uses without a claim. Such a pod requests a slot for each. */
 static void for_each_of_pod(const struct pod_record *pod, void (*visit)(const struct allocation *))
 {
     if (!pod->node || text_starts_with(pod->meta.name, HOLDER_NAME_PREFIX))

@@ -1,5 +1,5 @@
-/* Who has which GPUs, for billing: a gauge at each scrape, and a log record when an interval ends.
- */
+/* Records who has which GPUs, for billing: a gauge at each scrape, and a log record at the end of
+ * each allocation. */
 #pragma once
 
 #include "api/gpu_claim.h"

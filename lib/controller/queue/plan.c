@@ -182,8 +182,9 @@ static size_t find_room(const struct queue *queue, const struct queued_claim *qu
     return best;
 }
 
-/* Behind a gate a claim would lose freed GPUs to any pod that waits at the scheduler. So claims
- * that have lost a hold stand by together, and so does an order smaller than all before it. */
+/* A gated holder loses freed GPUs to any pod that waits at the scheduler. So all claims that have
+ * lost a hold stand by together. While pods wait, so does an order that is smaller than every order
+ * ahead of it. */
 static bool must_yield(const struct queued_claim *queued, const struct stock *stock)
 {
     if (stock->awaited_by_attached)

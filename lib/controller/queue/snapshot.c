@@ -6,7 +6,8 @@
 #include "pod/holder_pod.h"
 #include "resolve/node_constraints.h"
 
-/* A quota may still count the holder that a claim has just lost. */
+/* A claim whose holder is refused keeps its place this long after losing a hold, because a quota
+ * may still count the old holder. */
 enum {
     REFUSED_KEEPS_PLACE_SECONDS = 60
 };
@@ -111,7 +112,7 @@ static bool list_members(struct queue_snapshot *snapshot, const struct vm_record
     return group->len > 0;
 }
 
-/* NULL if the VM could not start wherever its claims were. */
+/* NULL if the VM cannot start on any node, so that moving its claims would not help. */
 static struct claim_group *group_of(struct queue_snapshot *snapshot, const struct vm_record *record)
 {
     struct claim_group *group = map_get(&snapshot->groups, record->meta.key);

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cluster/demand.h"
 
-/* The total over all classes is there for quotas; the slots do the limiting. */
+/* The total over all classes exists only for quotas, so a node must never run short of it. */
 #define NEVER_SHORT "1M"
 
 static void offer(json_object *offers, const struct cluster *cluster,
@@ -31,8 +31,8 @@ static json_object *wanted_offers(const struct cluster *cluster, const struct no
             offer(offers, cluster, node, class);
     }
 
-    /* Any other slot has no GPUs behind it. Its key goes to 0 rather than away, since the kubelet
-     * ignores a request for one that its node lacks. */
+    /* Any other slot resource has no GPUs behind it. It is set to 0 and not removed, because the
+     * kubelet ignores a request for a resource that its node lacks. */
     for (size_t i = 0; i < node->allocatable.len; i++) {
         const char *resource = node->allocatable.items[i].resource;
 

@@ -151,8 +151,8 @@ static enum stop_reason wanted_stop(const struct vm_observed *seen)
     return is_outdated(seen) ? STOP_OUTDATED : STOP_NONE;
 }
 
-/* Deleting the pod presses the power button, so the launcher first gets a chance to do without. The
- * kubelet tells it nothing more once the pod is being deleted. */
+/* Deleting the pod would press the power button, so the launcher first gets time to cut the power
+ * itself. Once the pod is being deleted, the kubelet passes it no more annotations. */
 static struct vm_decision decide_power_cut(const struct vm_observed *seen, struct vm_status status,
                                            struct arena *arena)
 {

@@ -11,7 +11,7 @@ enum {
 };
 
 enum vm_action {
-    VM_UPDATE_STATUS, /* Which is no write if the status is the same. */
+    VM_UPDATE_STATUS, /* Nothing is written if the status is the same. */
     VM_CREATE_POD,
     VM_ATTACH_CLAIM,
     VM_UNGATE_POD,

@@ -1,14 +1,14 @@
-/* Keeps two VMs from one disk, unless both only read it. A volume's access mode does not: even
- * ReadWriteOnce admits any number of pods on one node. */
+/* Keeps two VMs from using one disk, unless both only read it. A volume's access mode is not
+ * enough: even ReadWriteOnce admits any number of pods on one node. */
 #pragma once
 
 #include "cluster/cluster.h"
 #include "controller/vm/observed.h"
 #include "resolve/resolve.h"
 
-/* For a VM that is about to get its pod. Text is in `arena`. */
+/* Why a VM that is about to get its pod must wait for a disk. Text is in `arena`. */
 struct obstacle disks_obstacle(const struct cluster *cluster, const struct resolved_vm *resolved,
                                struct arena *arena);
 
-/* Pods that were made at the same moment find each other here, before either is let through. */
+/* Finds a pod that was created at the same moment for the same disk, before either is ungated. */
 enum disk_contest disks_contest(const struct cluster *cluster, const struct pod_record *pod);

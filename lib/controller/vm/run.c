@@ -139,7 +139,7 @@ void vm_end_run(const struct vm_record *vm, const struct pod_record *pod, int64_
     if (run->booted && !status->first_boot_at)
         status->first_boot_at = now;
 
-    /* The start that was asked for has yet to happen. */
+    /* A reboot or a replaced pod still owes the user a start, whatever the run policy. */
     if ((status->stop_reason == STOP_OUTDATED || status->stop_reason == STOP_REBOOT) &&
         !vm_wants_run(vm->run_policy, status))
         status->power_action = POWER_ON;

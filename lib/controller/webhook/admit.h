@@ -20,7 +20,7 @@ enum admit_need {
     ADMIT_NEEDS_QUOTAS
 };
 
-/* The review has an object. */
+/* A handler is called only with a review that has an object. */
 typedef enum admit_need admit_handler(struct admission_review *review,
                                       const struct admit_context *context);
 

@@ -112,7 +112,8 @@ static enum admit_need judge_claim(struct admission_review *review, const struct
     return ADMIT_ANSWERED;
 }
 
-/* Only at creation: the order is immutable, and must not be refused once it has been met. */
+/* A claim is checked only at its creation. Its order cannot change, and an update must not be
+ * refused because the claim's own hold now fills the budget. */
 enum admit_need admit_validate_claim(struct admission_review *review,
                                      const struct admit_context *context)
 {

@@ -19,7 +19,7 @@ static void ask_for(struct admission_review *review, json_object *container, con
     }
 }
 
-/* Requests are taken from limits before any webhook runs, and a GPU needs both. */
+/* The API server copies limits to requests before any webhook runs, so reading limits is enough. */
 static void admit_container(struct admission_review *review, json_object *container,
                             const char *list, size_t index, const struct resolve_context *cluster)
 {
@@ -48,7 +48,8 @@ static void admit_container(struct admission_review *review, json_object *contai
         ask_for(review, container, pointer, RESOURCE_ALL_SLOTS, total);
 }
 
-/* The API server keeps the controller's own pods from here, by who asks: labels can be forged. */
+/* The controller's own pods never reach this webhook. The API server exempts them by the user who
+ * creates them, since a label could be forged. */
 enum admit_need admit_pod(struct admission_review *review, const struct admit_context *context)
 {
     static const char *const lists[] = {"initContainers", "containers"};

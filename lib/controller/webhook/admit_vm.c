@@ -28,7 +28,7 @@ static void default_gpu(struct admission_review *review, json_object *gpu, const
     if (!text_empty(variable) && !is_stale)
         return;
 
-    /* Written into the VM, the default would outrank the class's own variable. */
+    /* If the class has a variable, no default is written: it would outrank the class's. */
     const struct gpu_class *class = gpu_catalog_owner(catalog, resource);
     const char *wanted = class && class->variable ? NULL : vm_default_gpu_variable(resource, arena);
     admission_set(review, gpu, pointer, VARIABLE_KEY, jstr(wanted));
@@ -45,7 +45,7 @@ static void default_mac(struct admission_review *review, json_object *interface,
         !text_empty(jget_str(interface, "mac")))
         return;
 
-    /* The address that the guest has had, if the VM was made while the webhooks were off. */
+    /* A VM that was made while the webhooks were off keeps the MAC that its guest has had. */
     if (uid)
         mac = guest_default_mac(uid, text_or(jget_str(interface, "name"), ""));
     admission_set(review, interface, pointer, "mac",

@@ -1,14 +1,14 @@
 #!/bin/bash
 # Usage: beside.sh BACKGROUND FOREGROUND
-# Tests on a cluster mostly wait, so other work can have the CPU that they leave. This runs two
-# commands at once, shows the first one's output last, and fails if either fails.
-# Only work with no time limits may run under `nice`: beside a cluster it gets little CPU.
+# Runs two commands at once, and fails if either fails. BACKGROUND's output is shown last.
+# Tests on a cluster mostly wait, so other work can use the CPU meanwhile. Do not put work with
+# timeouts under `nice`, because it gets little CPU beside a cluster.
 set -uo pipefail
 
 output=$(mktemp)
 trap 'rm -f "$output"' EXIT
 
-# The shell would have a background job ignore Ctrl-C.
+# Bash makes a background job ignore Ctrl-C, so restore the signals' defaults.
 env --default-signal=INT,QUIT bash -c "$1" >"$output" 2>&1 &
 background=$!
 

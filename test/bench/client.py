@@ -1,4 +1,4 @@
-"""A client that parses little, so that the load costs little beside what it measures."""
+"""The benchmark's API client. It parses as little as it can, to use little CPU itself."""
 
 import collections
 import json
@@ -24,7 +24,7 @@ def in_parallel(function, items, width=8):
 
 
 class Client:
-    """The admin, unless it has a token."""
+    """Acts as the admin, or else as the owner of `token`."""
 
     def __init__(self, rig, token=None):
         self.connections = Connections(rig, TIMEOUT_SECONDS, token)
@@ -69,7 +69,7 @@ class Client:
         return float(self.find_metrics(r"^process_cpu_seconds_total (\S+)")[0])
 
     def requests(self):
-        """What the API server has served so far, by verb and resource."""
+        """Counts the requests that the API server has served so far, by verb and resource."""
         counts = collections.Counter()
         for text, count in self.find_metrics(r"^apiserver_request_total{(.*)} (\S+)"):
             labels = dict(re.findall(r'(\w+)="(.*?)"', text))
@@ -79,6 +79,7 @@ class Client:
 
 
 def controllers_share(requests, verbs=WRITE_VERBS):
-    """The benchmark itself creates the VMs and ReplicaSets, and reports for the kubelet."""
+    """Counts the contender's requests. Creations of VMs and ReplicaSets, and pod status
+    reports, are the benchmark's own."""
     resources = ("pods", "events", "virtualmachines/status", "replicasets/status")
     return sum(requests[verb, resource] for verb in verbs for resource in resources)

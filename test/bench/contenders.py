@@ -1,4 +1,5 @@
-"""The three ways to turn an object into a pod. Each gets an API server of its own."""
+"""The three contenders, each of which turns an object into a pod: Davit, a Go controller (the
+baseline), and the bare requests (the floor). Each gets an API server of its own."""
 
 import copy
 import json
@@ -30,7 +31,7 @@ def sample_vm(name):
 
 
 def sample_pod():
-    """As text, with placeholders for the VM's name and UID."""
+    """Returns a VM's pod as JSON text, with placeholders for the VM's name and UID."""
     text = json.dumps({"apiVersion": "davit.dev/v1alpha1", **sample_vm("placeholder")})
     pod = json.loads(run(BUILD / "kubectl-davit", "render", "-f-", "-ojson", stdin=text))
     del pod["metadata"]["namespace"]
@@ -99,7 +100,7 @@ class Baseline(Contender):
 
 
 class Installed(Contender):
-    """With the CRDs, the chart's rights and its admission policies."""
+    """A contender whose API server has the CRDs, the chart's rights and its admission policies."""
 
     gates = True
 
@@ -112,7 +113,7 @@ class Installed(Contender):
 
 
 class Floor(Installed):
-    """Sends Davit's writes itself, with Davit's rights."""
+    """No controller runs. The benchmark sends Davit's writes itself, with Davit's rights."""
 
     def __init__(self):
         super().__init__()
@@ -167,7 +168,7 @@ class Davit(Installed):
             addresses += ["--webhook-bind-address=0", "--metrics-bind-address=0"]
         flags = ["--leader-elect", f"--kubeconfig={self.kubeconfig}", *addresses]
 
-        # There is no scheduler, on purpose. Each VM would say so, with two more writes.
+        # No scheduler runs, so every start is slow. The notice would add two writes to each VM.
         return self.run(BUILD / "davit-controller", *flags, "--slow-start-notice=24h")
 
     def order(self, namespace, name):

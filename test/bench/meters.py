@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def cpu_seconds(process):
-    """Of all its threads. The number is the kernel's for another process's CPU clock."""
+    """The CPU time of all threads. The clock's id is what clock_getcpuclockid(3) would return."""
     return time.clock_gettime(~process.process.pid << 3 | 2)
 
 
@@ -38,7 +38,7 @@ def percentile(values, share):
 
 
 def wait_until_idle(process):
-    """Until it has used under 2% of a CPU for a second."""
+    """Waits until the process has used under 2% of a CPU for a second."""
     before = -1
     while cpu_seconds(process) - before > 0.02:
         before = cpu_seconds(process)

@@ -1,4 +1,4 @@
-"""What is asked of a contender."""
+"""The trials that the benchmark puts a contender through."""
 
 import http.client
 import json
@@ -37,12 +37,13 @@ class Burst:
 
 
 def median(bursts):
-    """Of each figure by itself."""
+    """Returns a Burst in which each figure is the median of that figure."""
     return Burst(*map(statistics.median, zip(*map(astuple, bursts))))
 
 
 def burst(contender, numbers, namespaces=NAMESPACES):
-    """The time ends with the last ungated pod. The rest is taken once the contender is at rest."""
+    """Orders many pods at once. The time runs until the last pod is ungated. The contender's
+    writes, CPU and memory are read once it is idle."""
     admin, process = contender.admin, contender.process
     pod_count = admin.count("Pod") + len(numbers)
     requests = admin.requests()
@@ -84,7 +85,7 @@ def arrivals(contender, namespace):
 
 
 def latencies(contender, count):
-    """From creation to an ungated pod, at ten a second."""
+    """Orders ten VMs a second, and returns each one's time from creation to an ungated pod."""
     ungated = arrivals(contender, "steady")
     ordered = {}
     began = time.monotonic()
@@ -98,7 +99,8 @@ def latencies(contender, count):
 
 
 def requests_for_a_start(davit):
-    """Returns the writes, the Events among them, and the reads. It plays the kubelet's part."""
+    """Starts one VM, playing the scheduler and the kubelet. Returns the controller's writes, the
+    Events among them, and its reads."""
     admin = davit.admin
     ungated = arrivals(davit, "single")
     before = admin.requests()
@@ -132,7 +134,7 @@ def peak_during_relist(davit):
 
 
 def time_to_serve(davit, namespace, event):
-    """From `event` until a VM that is created right after it has its pod."""
+    """Calls `event`, creates a VM, and returns the time until that VM's pod is ungated."""
     ungated = arrivals(davit, namespace)
     began = time.monotonic()
     event()
@@ -141,7 +143,7 @@ def time_to_serve(davit, namespace, event):
 
 
 def time_to_list():
-    """VMs and pods side by side. curl does it, since Python would be slower than the server."""
+    """Times a list of all VMs and pods in parallel, with curl: Python is slower than the server."""
     identity = ["--cacert", RIG.ca, "--cert", RIG.certificate("admin"), "--key", RIG.key("admin")]
     curl = ["curl", "--fail", "--silent", "--http1.1", "--output", os.devnull, *identity]
     urls = [API_URL + path_of(kind) for kind in (VM, "Pod")]
@@ -149,7 +151,8 @@ def time_to_list():
 
 
 def restart(davit):
-    """Returns the time until it serves, and the writes beyond that VM's three."""
+    """Restarts the controller. Returns the time until a new VM has its pod, and the number of
+    writes beyond the three for that VM."""
     davit.process.stop()
     before = davit.admin.requests()
     seconds = time_to_serve(davit, "restarted", davit.launch)

@@ -51,7 +51,7 @@ def start_once(launchers):
 
 
 def qemu_overhead(vcpus):
-    """What QEMU has resident beside the RAM of a guest that has booted, in MiB."""
+    """Returns QEMU's resident memory in MiB, without the guest's RAM, after the guest's boot."""
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         launchers = Launchers(Machine(Path(name)))
         disks = [{"name": "root", "source": "volumeFile", "bootOrder": 1}]

@@ -1,4 +1,4 @@
-"""The DaemonSet and a real kubelet. The devices are made up: each is /dev/zero by another name."""
+"""The agent's DaemonSet and a real kubelet. Each made-up device has the numbers of /dev/zero."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Each binding, seen from inside guests and from the cluster."""
+"""The network bindings (bridge, masquerade and user), seen from guests and from the cluster."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Friday to Monday: Debian with cloud-init and sshd, on a disk that lasts."""
+"""The workstation example: Debian with cloud-init and sshd, on a persistent disk."""
 
 import yaml
 

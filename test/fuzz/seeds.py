@@ -18,7 +18,7 @@ def lines(items):
 
 
 def scenes():
-    """Lists of objects."""
+    """Yields the Kubernetes objects of each fixture file, as one list per file."""
     for path in sorted([*GOLDEN.glob("*.yaml"), *RELEASED.glob("objects.yaml")]):
         yield [item for item in yaml.safe_load_all(path.read_text()) if "metadata" in item]
 
@@ -55,7 +55,7 @@ def frame(kind, flags, stream, payload):
 
 
 def grpc_call(method, request):
-    """HTTP/2, with each header as a literal."""
+    """Returns the bytes of one gRPC call: HTTP/2 frames, with each header as an HPACK literal."""
     path = f"/v1beta1.DevicePlugin/{method}"
     fields = {":method": "POST", ":scheme": "http", ":authority": "a", ":path": path}
     headers = "".join(f"\0{len(key):c}{key}{len(text):c}{text}" for key, text in fields.items())

@@ -13,7 +13,7 @@ from support.process import Process
 
 @pytest.fixture
 def watch(rig, api, tmp_path):
-    """Starts the informer driver as the admin, but for what is given."""
+    """Returns a function that starts the informer driver, by default with the admin's identity."""
     started = []
 
     def start(cluster=None, user=None, selector="test=yes"):

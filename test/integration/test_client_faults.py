@@ -57,7 +57,8 @@ class Handler(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def play(tmp_path):
-    """Returns what the driver printed, and the queries that it sent, the unanswered last too."""
+    """Returns a function that runs the driver against a script of replies. That function returns
+    the driver's output and its queries, including the last one, which gets no answer."""
 
     def run(*script):
         with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:

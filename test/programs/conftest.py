@@ -11,7 +11,7 @@ from support.machine import Machine
 
 @pytest.fixture
 def folder():
-    """With a short path, since sockets go in it."""
+    """A temporary folder whose path is short enough for Unix sockets."""
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         yield Path(name)
 

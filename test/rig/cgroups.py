@@ -14,7 +14,7 @@ def is_version_2() -> bool:
 
 
 def version_1_hierarchies() -> dict[str, str]:
-    """Maps the controllers of each, such as "cpu,cpuacct", to this process's cgroup in it."""
+    """Maps each hierarchy's controllers, such as "cpu,cpuacct", to this process's cgroup."""
     rows = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
     return {controllers: path for _, controllers, path in rows if controllers}
 
@@ -24,9 +24,9 @@ def mount_point(controllers: str) -> Path:
 
 
 def plan(name: str) -> list[Path]:
-    """The folders of a new cgroup."""
+    """Returns the folders that a new cgroup will have: one for each hierarchy."""
     if not is_version_2():
-        # Below the caller's, so that its limits still apply.
+        # Stay below the caller's cgroup, so that its limits still apply.
         hierarchies = version_1_hierarchies().items()
         return [mount_point(key) / path.lstrip("/") / name for key, path in hierarchies]
 
@@ -70,7 +70,7 @@ def hand_controllers_down() -> None:
 
 
 def remove(folders: list[Path]) -> bool:
-    """False while a process is still in there."""
+    """Removes a cgroup and its children. Returns False if a process is still inside."""
     try:
         for folder in folders:
             for path, _, _ in os.walk(folder, topdown=False):
@@ -81,11 +81,11 @@ def remove(folders: list[Path]) -> bool:
 
 
 def members() -> set[int]:
-    """The processes anywhere below the root that `mount_own_root` gave the caller."""
+    """Returns the processes anywhere below the root that `mount_own_root` gave the caller."""
     found: set[int] = set()
     for folder, _, _ in os.walk(ROOT if is_version_2() else mount_point("pids")):
         with suppress(FileNotFoundError):
             found.update(map(int, Path(folder, "cgroup.procs").read_text().split()))
 
-    # One that this PID namespace cannot see is listed as 0.
+    # A process that this PID namespace cannot see is listed as 0.
     return found - {0}

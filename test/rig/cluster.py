@@ -18,7 +18,7 @@ NAMESPACES = ("--pid", "--mount-proc", "--net", "--uts", "--ipc")
 
 
 def hub_pid(rig: Rig) -> int | None:
-    """None if the rig is not running, as after a reboot."""
+    """Returns the PID of the rig's first process, or None if the rig is not running."""
     try:
         keeper = int((rig.state / "keeper.pid").read_text())
         if f"rig.hub\0{rig.name}\0" not in Path(f"/proc/{keeper}/cmdline").read_text():
@@ -64,7 +64,7 @@ def prepare(rig: Rig) -> None:
 
 
 def up(rig: Rig) -> None:
-    """Replaces any rig of the same name."""
+    """Starts a rig, in place of any rig of the same name."""
     prepare(rig)
     down(rig)
     shutil.rmtree(rig.logs, ignore_errors=True)
@@ -85,7 +85,7 @@ def up(rig: Rig) -> None:
 
 
 def down(rig: Rig) -> None:
-    """The kernel ends every process, mount and link along with the namespaces' PID 1."""
+    """Kills the hub. The kernel then ends every process, mount and link in its namespaces."""
     if pid := hub_pid(rig):
         os.kill(pid, signal.SIGKILL)
     wait_for("the rig's processes to end", lambda: cgroups.remove(rig.cgroups))

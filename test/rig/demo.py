@@ -26,7 +26,7 @@ def ready_condition(vm: str, field: str) -> str:
 
 
 def follow(vm: str, goal: str) -> None:
-    """Prints each state that the VM passes through on its way to `goal`."""
+    """Prints each reason of the VM's Ready condition, until that reason is `goal`."""
     seen = [""]
 
     def arrived() -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from .system import BUILD, run
 from .tools import cache_lock, unpack_package
 
-# guest-init loads the first line. A test's script loads what else it needs.
+# guest-init loads the modules of the first line. A test's script loads any others that it needs.
 MODULES = """
     virtio_pci virtio_blk virtio_net isofs button evdev pvpanic-pci
     ahci sd_mod sr_mod e1000e virtio-rng virtiofs ext4 crc32c_generic xhci-pci
@@ -38,7 +38,7 @@ def add_modules(kernel_tree: Path, root: Path) -> None:
 
 
 def uncompressed(bz_image: bytes) -> bytes:
-    """The ELF file inside. A guest that unpacks it itself takes twice as long to boot."""
+    """Extracts the ELF kernel. A guest that must unpack its kernel takes twice as long to boot."""
     setup_sectors = bz_image[0x1F1]
     payload_offset = int.from_bytes(bz_image[0x248:0x24C], "little")
     start = (1 + setup_sectors) * 512 + payload_offset
@@ -74,7 +74,7 @@ def build_disks(folder: Path) -> None:
 
 @functools.cache
 def build() -> Path:
-    """Returns the folder with all of the above, which lasts as long as this process."""
+    """Returns a folder with the kernel, the initrd and the disks. It is removed at exit."""
     folder = Path(tempfile.mkdtemp(prefix="guest-", dir=BUILD))
     atexit.register(shutil.rmtree, folder)
     build_kernel(folder)
@@ -83,7 +83,7 @@ def build() -> Path:
 
 
 def write_seed(script: str, target: Path) -> None:
-    """A disk from which the guest runs `script` as it boots."""
+    """Writes a disk from which the guest runs `script` as it boots."""
     source = target.with_name("user-data")
     source.write_text(f"#!/bin/sh\n{script}\n")
     run("genisoimage", "-quiet", "-volid", "cidata", "-rock", "-output", target, source)

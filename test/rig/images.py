@@ -43,7 +43,7 @@ def write_archive(root: Path, reference: str, entrypoint: list[str]) -> None:
 
 @contextmanager
 def image(reference: str, *entrypoint: str) -> Iterator[Path]:
-    """Yields an empty root to fill."""
+    """Yields an empty root folder to fill, and then writes it out as an image archive."""
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         root = Path(folder) / "root"
         root.mkdir()
@@ -52,7 +52,7 @@ def image(reference: str, *entrypoint: str) -> Iterator[Path]:
 
 
 def build_programs(source: Path, programs: Path, tag: str) -> list[Path]:
-    """Returns the archives."""
+    """Builds Davit's three images from the programs in `programs`, and returns the archives."""
     references = {
         name: f"localhost/davit-{name}:{tag}" for name in ("controller", "launcher", "node")
     }

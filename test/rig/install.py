@@ -29,6 +29,7 @@ def apply_manifests() -> None:
 
 
 def admits() -> bool:
+    """Whether a VM can be created: the webhooks either answer or are not registered."""
     return succeeds("kubectl", "create", "--dry-run=server", "-f", "-", stdin=json.dumps(PROBE_VM))
 
 
@@ -55,8 +56,8 @@ def wait_for_agents(rig: Rig) -> None:
 
 
 def configure_agents(rig: Rig, nodes: list[str], *providers: object) -> None:
-    """What a change of the chart's `node.providers` does, but only on `nodes`: no guest can start
-    while its node's agent restarts."""
+    """Sets the agents' providers, as the chart's `node.providers` does. Only the agents on `nodes`
+    are restarted, because no guest can start on a node while its agent restarts."""
     config = json.dumps({"providers": providers})
     patch = json.dumps({"data": {"config.yaml": config}})
     run("kubectl", "patch", AGENTS[0], "configmap/davit-node", "--patch", patch)
@@ -66,7 +67,7 @@ def configure_agents(rig: Rig, nodes: list[str], *providers: object) -> None:
 
 
 def offer_gpus(rig: Rig, *nodes: str) -> None:
-    """Each of `nodes` gets one emulated GPU, and the others none."""
+    """Gives each of `nodes` one emulated GPU, and the other nodes none."""
     wanted = {node.name: nodes.count(node.name) for node in rig.nodes}
     changing = [node for node in wanted if allocatable(node, EMULATED_GPU) != wanted[node]]
     resource = {"name": EMULATED_GPU, "count": 1 if nodes else 0, "nodes": nodes}

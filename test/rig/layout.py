@@ -10,7 +10,7 @@ API_PORT = 6443
 API_URL = f"https://{HUB_ADDRESS}:{API_PORT}"
 SERVICE_RANGE = "10.96.0.0/16"
 API_SERVICE_ADDRESS = "10.96.0.1"
-DNS_ADDRESS = "10.96.0.10"  # Pods are told of it; nothing answers there.
+DNS_ADDRESS = "10.96.0.10"  # Pods are given this address, but no server runs there.
 POD_MTU = 1400
 POD_RANGE = "10.244.0.0/16"
 
@@ -48,7 +48,7 @@ class Rig:
 
     @property
     def logs(self) -> Path:
-        """These stay when the rig goes."""
+        """The logs are kept after the rig is removed."""
         return LOGS / self.name
 
     @property

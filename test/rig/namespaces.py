@@ -1,4 +1,4 @@
-"""The two system calls that Python has only from 3.12."""
+"""unshare(2) and setns(2), which Python's os module has only from 3.12."""
 
 import ctypes
 import os

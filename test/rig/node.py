@@ -32,7 +32,7 @@ conf_dir = "/run/cni.d"
 
 
 def mount_private_folders(rig: Rig, node: Node) -> None:
-    """Every program can then keep its default paths."""
+    """Gives the node its own /run, /var/lib and /var/log, so programs keep their default paths."""
     run("mount", "-t", "tmpfs", "run", "/run")
 
     # A place under /dev where tests can make up device nodes for this node alone.
@@ -97,10 +97,10 @@ def kubelet_config(rig: Rig, node: Node, settings: dict[str, object]) -> str:
         "clusterDNS": [DNS_ADDRESS],
         "clusterDomain": "cluster.local",
         "volumePluginDir": "/run/flex",
-        # However full the machine's disk is: a collected image could not be pulled again.
+        # Ignore a full disk: with no registry, a collected image could not be pulled again.
         "evictionHard": {"memory.available": "100Mi"},
         "imageGCHighThresholdPercent": 100,
-        # So that tests wait less.
+        # Report changes sooner, so that tests wait less.
         "nodeStatusUpdateFrequency": "2s",
         "evictionPressureTransitionPeriod": "1s",
         **settings,
@@ -111,7 +111,7 @@ def kubelet_config(rig: Rig, node: Node, settings: dict[str, object]) -> str:
 def start_kubelet(rig: Rig, node: Node, settings: dict[str, object]) -> "subprocess.Popen[bytes]":
     Path("/run/kubelet.json").write_text(kubelet_config(rig, node, settings))
 
-    # It would refuse to start with another policy's state.
+    # The kubelet refuses to start with the state of another CPU manager policy.
     Path("/var/lib/kubelet/cpu_manager_state").unlink(missing_ok=True)
     return start(
         rig.logs / f"{node.name}-kubelet.log",
@@ -123,7 +123,7 @@ def start_kubelet(rig: Rig, node: Node, settings: dict[str, object]) -> "subproc
 
 
 def start_proxy(rig: Rig, node: Node) -> None:
-    """The zeros keep it from changing the machine's connection tracking."""
+    """The zeros keep kube-proxy from changing the machine's connection tracking."""
     start(
         rig.logs / f"{node.name}-kube-proxy.log",
         "kube-proxy",
@@ -167,7 +167,7 @@ class Machine:
         self.kubelet = start_kubelet(self.rig, self.node, settings)
 
     def reboot(self) -> None:
-        """Every process dies and the daemons return; mounts and links stay."""
+        """Kills every process and starts the daemons again. Mounts and links stay."""
         wait_for("the node's processes to end", lambda: not kill_descendants())
         start_containerd(self.rig, self.node)
         self.restart_kubelet()
@@ -175,7 +175,7 @@ class Machine:
 
 
 def kill_descendants() -> bool:
-    """False if none was left. All that this node has started is in its cgroup, and nothing else."""
+    """Kills the other processes in this node's cgroup. Returns whether there were any."""
     others = cgroups.members() - {os.getpid()}
     for pid in others:
         with suppress(ProcessLookupError):

@@ -22,7 +22,7 @@ declare -A packages=(
     [lint]="clang-format clang-tidy shellcheck flake8 mypy"
 )
 
-# Elsewhere the names differ, and the build or the rig says what it lacks.
+# Other distributions have other package names. There, the build or the rig says what it lacks.
 command -v dpkg-query >/dev/null || exit 0
 
 missing=()

@@ -12,7 +12,7 @@ from .system import RigError
 
 @contextmanager
 def address_of(rig: Rig, node: str) -> Iterator[str]:
-    """Through a descriptor, because the checkout's path may be too long for a socket."""
+    """Yields the socket's path by way of /proc, since the checkout's path may be too long."""
     folder = os.open(rig.state / node, os.O_PATH)
     try:
         yield f"/proc/self/fd/{folder}/control.sock"

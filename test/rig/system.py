@@ -1,4 +1,4 @@
-"""Places, processes and waiting."""
+"""The checkout's folders, and helpers to run commands and wait for conditions."""
 
 import os
 import subprocess

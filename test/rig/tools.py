@@ -21,7 +21,7 @@ HELM_VERSION = "3.19.0"
 
 @contextmanager
 def cache_lock() -> Iterator[None]:
-    """Suites that run side by side share the cache."""
+    """Locks .cache/, which test suites that run side by side share."""
     CACHE.mkdir(exist_ok=True)
     with (CACHE / "lock").open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -102,9 +102,8 @@ def find_on_path(suite: Suite) -> list[Path] | None:
     found = [Path(path) for name in suite.programs if (path := shutil.which(name))]
     if len(found) < len(suite.programs):
         return None
-    return (
-        found if re.search(suite.version_pattern, run(found[0], *suite.version_command)) else None
-    )
+    version = run(found[0], *suite.version_command)
+    return found if re.search(suite.version_pattern, version) else None
 
 
 def fetch(suite: Suite) -> list[Path]:
@@ -149,7 +148,7 @@ def unpack_package(package: str) -> Path:
         if not succeeds("apt-get", "download", "--print-uris", package):
             succeeds("apt-get", "update")
 
-        # The kernel's package is only a pointer to the current version's.
+        # linux-image-amd64 is empty, and only depends on the package of the current version.
         pointer = re.search(r"Depends: (linux-image-\S+)", run("apt-cache", "depends", package))
         run("apt-get", "download", pointer[1] if pointer else package, cwd=folder)
         run("dpkg-deb", "--extract", next(folder.glob("*.deb")), folder / "files")

@@ -1,4 +1,4 @@
-"""Connections to the API server. They are kept, since a handshake costs more than a request."""
+"""Keep-alive connections to the API server. A TLS handshake costs more than a request."""
 
 import http.client
 import json
@@ -13,7 +13,7 @@ KEEP_IDLE_SECONDS = 30  # The API server closes a connection after 90.
 
 
 class Connections:
-    """The admin's, unless there is a token. Each thread has one of its own."""
+    """Gives each thread its own connection, as the admin or else as the owner of `token`."""
 
     def __init__(self, rig, timeout, token=None):
         self.timeout = timeout
@@ -24,7 +24,7 @@ class Connections:
             self.tls.load_cert_chain(rig.certificate("admin"), rig.key("admin"))
 
     def new(self, timeout=None):
-        """For a watch, which needs one to itself."""
+        """Returns a connection that is not shared, as a watch needs."""
         return http.client.HTTPSConnection(HUB_ADDRESS, API_PORT, context=self.tls, timeout=timeout)
 
     def take(self):
@@ -48,7 +48,7 @@ class Connections:
 
 
 def is_closed(connection):
-    """An idle connection has nothing to read but its end, as when the server has restarted."""
+    """An idle connection becomes readable only when the server closes it, as in a restart."""
     if connection.sock is None:
         return True
     readable, _, _ = select.select([connection.sock], [], [], 0)

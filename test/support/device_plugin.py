@@ -38,7 +38,7 @@ class PluginClient:
         return message(reply_type).FromString(reply)
 
     def watch(self):
-        """Yields the devices by id, each time that they change."""
+        """Yields a map from id to device, at first and after each change."""
         stub = self.channel.unary_stream("/v1beta1.DevicePlugin/ListAndWatch")
         for reply in stub(b"", timeout=600, wait_for_ready=True):
             devices = message("ListAndWatchResponse").FromString(reply).devices

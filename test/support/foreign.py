@@ -1,4 +1,4 @@
-"""Other projects' kinds, with no controller behind them: a test writes their status."""
+"""CRDs of other projects. No controller serves them, so a test writes their status itself."""
 
 import json
 

@@ -1,5 +1,5 @@
-"""An emulated machine with an IOMMU and KVM. A display adapter and a sound card share a slot in
-it, as a GPU's two functions do."""
+"""An emulated machine with an IOMMU and KVM. A display adapter and a sound card share a PCI slot,
+and so stand in for the two functions of a GPU."""
 
 from rig import guest
 
@@ -21,7 +21,7 @@ def shared_folder(path, tag):
 
 
 def start_gpu_machine(folder, script, options, *more):
-    """It boots the test guest, which runs `script`. `options` must define the netdev "net"."""
+    """Boots the test guest, which runs `script`. `options` must define the netdev "net"."""
     guest.write_seed(script, folder / "seed")
     options = {
         "-drive": f"if=virtio,format=raw,file={folder}/seed",

@@ -1,4 +1,4 @@
-"""The test guest, seen from outside."""
+"""Builds VMs that boot the small test guest, and talks to that guest."""
 
 import socket
 import urllib.request
@@ -13,7 +13,7 @@ DISK_IMAGE = "localhost/davit-test-disk:1"
 
 
 def guest(name, policy="Always", script=None, image=None, interface=None, instance=None, **spec):
-    """Boots `image` from the BIOS, or else the kernel directly. The guest runs `script`."""
+    """Returns a VM that boots `image`, or else the test kernel, and then runs `script`."""
     instance = dict(instance or {})
     volumes = []
     if image:
@@ -32,7 +32,7 @@ def guest(name, policy="Always", script=None, image=None, interface=None, instan
 
 
 def console(api, name, until="guest: ready"):
-    """Returns the current run's console, once it has that text."""
+    """Returns the current run's console, once it contains `until`."""
 
     def check():
         text = api.request("GET", api.path("Pod", pod_name(name), "log"), container="launcher")
@@ -56,7 +56,7 @@ def talk(address, script):
 
 
 def ask(api, name, script):
-    """The guest needs an interface on the pod's network."""
+    """Runs `script` in the guest, and returns its output. The VM must be on the pod network."""
     console(api, name)
     return talk((api.get(VM, name)["status"]["ip"], 23), script)
 

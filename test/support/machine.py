@@ -1,4 +1,4 @@
-"""A made-up /sys and /dev."""
+"""A made-up /sys and /dev in a folder, for programs that look for devices."""
 
 import os
 import stat
@@ -15,7 +15,7 @@ class Machine:
         self.add_nodes("/dev/vfio/vfio")
 
     def at(self, path):
-        """Creates the folders above it."""
+        """Returns where `path` is in the folder, and creates its parents."""
         file = self.root / path.lstrip("/")
         file.parent.mkdir(parents=True, exist_ok=True)
         return file
@@ -28,7 +28,7 @@ class Machine:
         self.at(path).symlink_to(self.at(target))
 
     def add_nodes(self, *paths):
-        """Each is /dev/null by another name."""
+        """Creates device nodes that have the numbers of /dev/null."""
         for path in paths:
             if not self.at(path).exists():
                 os.mknod(self.at(path), stat.S_IFCHR | 0o600, os.makedev(1, 3))

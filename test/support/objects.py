@@ -90,7 +90,7 @@ def local_volume(namespace, claim_name, node, path="/none", size="1Gi", mode="Fi
 
 
 def on_volume(name, **settings):
-    """A VM's volume source."""
+    """Returns the source of a VM's volume that is the PVC `name`."""
     return {"persistentVolumeClaim": {"claimName": name, **settings}}
 
 

@@ -1,4 +1,4 @@
-"""`kubectl davit`, found on PATH as a user's is."""
+"""Runs `kubectl davit`. kubectl finds the plugin on PATH, as it does for a user."""
 
 import subprocess
 
@@ -6,7 +6,7 @@ import subprocess
 class Plugin:
     def __init__(self, namespace):
         self.namespace = namespace
-        self.stderr = ""  # Of the last call.
+        self.stderr = ""  # What the last call printed there.
 
     def command(self, verb, *arguments):
         return ["kubectl", "davit", verb, "-n", self.namespace, *arguments]

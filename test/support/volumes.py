@@ -16,7 +16,7 @@ class LocalVolumes:
         self.loop_devices = []
 
     def provide(self, name, size):
-        """For a claim that someone else creates. Returns the folder, as it is seen from here."""
+        """Creates a volume for the PVC `name`, and returns its folder's path outside the node."""
         (self.folder / name).mkdir()
         path = f"/var/lib/{self.api.namespace}/{name}"
         self.api.create(local_volume(self.api.namespace, name, NODE, path, size))
@@ -38,7 +38,7 @@ class LocalVolumes:
         return file
 
     def remove(self):
-        """The kubelet pins a block volume with a loop device of its own, which outlives a rig."""
+        """Frees the loop devices, which would outlive the rig. The kubelet adds one per volume."""
         try:
             self.api.delete_all(VM)
             eventually(lambda: not any(run("losetup", "-j", each) for each in self.loop_devices))

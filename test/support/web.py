@@ -13,7 +13,7 @@ class QuietHandler(http.server.SimpleHTTPRequestHandler):
 
 @contextmanager
 def serving(folder, address="127.0.0.1"):
-    """Yields its URL."""
+    """Yields the server's URL."""
     handler = functools.partial(QuietHandler, directory=folder)
     with http.server.ThreadingHTTPServer((address, 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.05]).start()

@@ -22,6 +22,7 @@ def service_address(rig):
 
 
 def route_here(rig):
+    """Gives the webhook Service's address to this network namespace, since no kube-proxy runs."""
     run("ip", "address", "add", f"{service_address(rig)}/32", "dev", "lo")
 
 
@@ -72,7 +73,7 @@ def scrape(address, trusted, token):
 
 
 def reader_token(api):
-    """The token of a new service account that may scrape."""
+    """Returns the token of a new service account that may read the metrics."""
     run("kubectl", "create", "serviceaccount", "--namespace", api.namespace, "scraper")
     binding = ("clusterrolebinding", api.namespace, "--clusterrole=davit-metrics-reader")
     run("kubectl", "create", *binding, f"--serviceaccount={api.namespace}:scraper")

@@ -12,19 +12,19 @@ TINY = 100  # Up to this size, a run only shows that the benchmark works.
 
 
 def row(measure, value, unit, target=None, against=None, name="", at_least=False):
-    """With `against`, the target is for the ratio."""
+    """Prints a row of the table. With `against`, the target applies to value / against."""
     judged = value / against if against else value
     reference = f"{against:.3g}{unit} ({name})" if against else ""
-    verdict = ""
+    outcome = ""
     if target is not None:
         met = judged >= target if at_least else judged <= target
-        verdict = f"{'≥' if at_least else '≤'} {target:.3g}: {'met' if met else '**missed**'}"
+        outcome = f"{'≥' if at_least else '≤'} {target:.3g}: {'met' if met else '**missed**'}"
     ratio = f"{judged:.2f}" if against else ""
-    print(f"| {measure} | {value:.3g}{unit} | {reference} | {ratio} | {verdict} |", flush=True)
+    print(f"| {measure} | {value:.3g}{unit} | {reference} | {ratio} | {outcome} |", flush=True)
 
 
 def two_bursts(contender, small, large):
-    """The second adds to the first, and its figures are the totals."""
+    """Creates `small` VMs and then more, up to `large`. Returns the totals after each burst."""
     first = trials.burst(contender, range(small))
     return first, first.then(trials.burst(contender, range(small, large)))
 
@@ -46,7 +46,7 @@ def compare_cpu_each(where, large, small):
 
 
 def typical_bursts(firsts, count):
-    """A small burst is over in seconds, and single ones differ by a third. So two more are run."""
+    """Returns the medians of three small bursts, since single ones differ by a third."""
     rounds = [firsts]
     for _ in range(2 if count > TINY else 0):
         rounds.append([lone_burst(kind, count) for kind in (Davit, Baseline, Floor)])
@@ -141,7 +141,7 @@ def overhead(small, _):
 
 
 def soak(small, _):
-    """It lasts 30 minutes at the full size."""
+    """The soak lasts 30 minutes at the full size."""
     with Davit.running() as davit:
         steps, first, last = churning.measure(davit, small * 1.8)
     row(f"RSS after {steps:,} steps of churn", last.rss, " MiB", 1.05, first.rss, "a third in")

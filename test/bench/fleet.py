@@ -1,4 +1,4 @@
-"""A large cluster that is mostly other people's."""
+"""Measures the controller in a large cluster, where most pods have nothing to do with Davit."""
 
 import time
 
@@ -24,9 +24,9 @@ def heartbeat():
 
 
 def add_node(admin, name):
-    amounts = {"cpu": "128", "memory": "1Ti", "pods": "110", GPU: str(GPUS_PER_NODE)}
+    capacity = {"cpu": "128", "memory": "1Ti", "pods": "110", GPU: str(GPUS_PER_NODE)}
     labels = {"kubernetes.io/hostname": name, "kubernetes.io/arch": "amd64"}
-    status = {"capacity": amounts, "allocatable": amounts, "images": IMAGES, **heartbeat()}
+    status = {"capacity": capacity, "allocatable": capacity, "images": IMAGES, **heartbeat()}
     admin.create({"kind": "Node", "metadata": {"name": name, "labels": labels}, "status": status})
     admin.send("PATCH", path_of("Node", None, name), {"spec": {"taints": None}})
 

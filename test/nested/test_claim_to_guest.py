@@ -1,5 +1,5 @@
-"""The whole path with nothing stood in for but the card: claim, scheduler, kubelet, the agent's
-DaemonSet, the launcher's pod, VFIO and KVM."""
+"""The whole path from a claim to a guest: scheduler, kubelet, the agent's DaemonSet, the launcher's
+pod, VFIO and KVM. The node is an emulated machine, and so is its card."""
 
 import shlex
 from pathlib import Path
@@ -19,7 +19,7 @@ from support.objects import VM, claim, gpu_class, gpus, new_namespace
 RIG = Rig("nested", node_count=0)
 NODE = Node(1)
 GPU = "example.com/gpu"
-PATIENCE = 900
+TIMEOUT = 900
 
 
 def start_node():
@@ -45,7 +45,7 @@ def start_node():
 
 @pytest.fixture
 def api(tmp_path):
-    """The controller runs out here, where it is not emulated."""
+    """The controller runs outside the emulated node, at full speed."""
     images.build_all()
     cluster.up(RIG)
     try:
@@ -71,16 +71,16 @@ def api(tmp_path):
 
 def test_a_claimed_card_reaches_a_guest_under_kvm(api):
     # This rig has no node controller to lift the taint of a new node.
-    eventually(lambda: api.patch("Node", NODE.name, {"spec": {"taints": None}}), PATIENCE, 1)
+    eventually(lambda: api.patch("Node", NODE.name, {"spec": {"taints": None}}), TIMEOUT, 1)
     api.create(gpu_class("card", GPU, mode="Passthrough"))
     api.create(claim("mine", "card"))
-    eventually(lambda: api.get("GPUClaim", "mine")["status"]["phase"] == "Bound", PATIENCE, 1)
+    eventually(lambda: api.get("GPUClaim", "mine")["status"]["phase"] == "Bound", TIMEOUT, 1)
 
     script = "cat /sys/bus/pci/devices/*/device /sys/devices/system/clocksource/*/available*"
     api.create(guest("a", script=script, interface={}, instance=gpus(claimName="mine")))
-    eventually(lambda: api.get(VM, "a")["status"]["phase"] in ("Running", "Failed"), PATIENCE, 1)
+    eventually(lambda: api.get(VM, "a")["status"]["phase"] in ("Running", "Failed"), TIMEOUT, 1)
 
-    text = eventually(lambda: console(api, "a"), PATIENCE)
+    text = eventually(lambda: console(api, "a"), TIMEOUT)
     assert "emulated GPU at" in text and "0x293e" in text
     assert "kvm-clock" in text and "guest: address 10.244.1." in text
     assert "lastRun" not in api.get(VM, "a")["status"]

@@ -20,12 +20,12 @@ C_HEADERS = $(shell find cmd lib test -name '*.h')
 SCRIPTS := .ci/run manifests/images/collect.sh $(PACKAGES) $(RIG) $(BESIDE) \
 	test/rig/guest-init test/programs/vfio-host test/nested/node
 
-# Suites that run side by side both ask for the build.
+# The lock is for suites that run side by side, since each of them asks for the build.
 compile = flock $(1) meson compile -C $(1)
 
 .NOTPARALLEL:
-.PHONY: all sanitized rig-packages demo down test test-unit test-programs test-integration test-e2e \
-	test-nested test-bench fuzz bench dist lint format manifests images clean help
+.PHONY: all sanitized rig-packages demo down test test-long test-unit test-programs test-integration \
+	test-e2e test-nested test-bench fuzz bench dist lint format manifests images clean help
 
 all: ## Build the programs into build/
 	@$(PACKAGES) build
@@ -48,9 +48,14 @@ demo: rig-packages all ## Start a cluster on this machine and run a VM with a he
 down: ## Remove that cluster
 	@$(RIG) down
 
-test: rig-packages all test-unit ## Run every test
+test: rig-packages all test-unit ## Run the tests that every change must pass
 	$(BESIDE) "$(MAKE) test-programs && nice $(MAKE) fuzz && nice $(RIG) debian" \
-		"$(MAKE) test-integration test-e2e test-bench"
+		"$(MAKE) test-integration test-e2e"
+
+test-long: rig-packages all sanitized ## Run the rest: soaks, long random runs, packaging, benchmark
+	$(PYTEST) test/integration -m long
+	$(MODULE) e2e --long
+	$(MAKE) test-bench test-nested
 
 test-unit: sanitized ## Unit tests, under ASan and UBSan
 	$(SANITIZED)/test/unit-tests
@@ -65,7 +70,7 @@ test-e2e: rig-packages all ## Tests on real nodes, with real guests
 	@$(PACKAGES) test
 	$(MODULE) e2e
 
-test-nested: rig-packages all sanitized ## From a claim to true VFIO, on an emulated node; not part of `test`
+test-nested: rig-packages all sanitized ## From a claim to true VFIO, on an emulated node
 	@$(PACKAGES) test
 	$(PYTEST) test/nested
 

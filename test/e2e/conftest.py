@@ -13,23 +13,28 @@ from support.plugin import Plugin
 from support.volumes import LocalVolumes
 
 
+def needs_debian(item):
+    return item.path.name == "test_workstation.py"
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker runs all that need node2. Long work goes first, so the workers end together."""
+    """Gives every test marked `node2` to one worker. The slowest test goes first, so that the
+    workers finish at about the same time."""
     for item in items:
         if item.get_closest_marker("node2"):
             item.add_marker(pytest.mark.xdist_group("node2"))
-    items.sort(key=lambda item: item.path.name != "test_workstation.py")
+    items.sort(key=lambda item: not needs_debian(item))
 
 
 @pytest.fixture(scope="session")
 def rig(request):
-    """The one that pytest was started inside, or else a new one."""
+    """The rig that `make test-e2e` started pytest inside, or else a new one."""
     if os.environ.get("KUBECONFIG") == str(RIG.kubeconfig()):
         yield RIG
     else:
         assert not hasattr(request.config, "workerinput"), "for several at a time: make test-e2e"
-        with inside_new_rig():
+        with inside_new_rig(with_debian=any(map(needs_debian, request.session.items))):
             yield RIG
 
 
@@ -47,7 +52,8 @@ def volumes(rig, api):
 
 @pytest.fixture
 def api(rig, request):
-    """An unmarked test's pods stay on node1, and it leaves the classes to whoever has node2."""
+    """A client for a new namespace. An unmarked test's pods go to node1, and its clean-up spares
+    the GPU classes, which belong to the `node2` test that runs beside it."""
     has_node2 = any(request.node.get_closest_marker(name) for name in ("node2", "alone"))
     api = new_namespace(rig, None if has_node2 else "node1")
     yield api
@@ -62,7 +68,8 @@ def api(rig, request):
 
 @pytest.fixture
 def controllers_on_node1(rig):
-    """For tests that break node2. A new rig has them there, but `alone` tests spread them."""
+    """Moves the controller's replicas off node2, for tests that break that node. A new rig has
+    both on node1, but `alone` tests may spread them."""
     system = Api(rig, "davit-system")
     if not system.list("Pod", fieldSelector="spec.nodeName=node2"):
         return

@@ -26,7 +26,8 @@ def test_the_demo_runs(rig, capsys):
 
 
 @pytest.mark.node2
-def test_no_rival_takes_a_held_gpu_in_ten_restarts(rig, api):
+@pytest.mark.parametrize("restarts", [2, pytest.param(10, marks=pytest.mark.long)])
+def test_no_rival_takes_a_held_gpu_between_restarts(rig, api, restarts):
     install.offer_gpus(rig, "node2")
     api.create(gpu_class("emulated", GPU))
     api.wait_status("GPUClass", "emulated", free=1)
@@ -45,7 +46,7 @@ def test_no_rival_takes_a_held_gpu_in_ten_restarts(rig, api):
     api.create(
         guest("owner", "Halted", instance=gpus(claimName="mine"), terminationGracePeriodSeconds=0)
     )
-    for _ in range(10):
+    for _ in range(restarts):
         api.wait_status("GPUClass", "emulated", held=1, inUse=0, waiting=3)
         api.set_policy("owner", "Always")
         api.wait_status(VM, "owner", phase="Running", nodeName="node2")

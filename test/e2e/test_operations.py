@@ -4,6 +4,7 @@ import json
 import re
 import ssl
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -14,6 +15,7 @@ from support.api import Api, ApiError, condition, eventually, uid
 from support.guests import DISK_IMAGE, console, fetch, guest
 from support.objects import VM, claim, gpu_class, gpus
 from support.plugin import Plugin
+from support.promises import is_deleted
 
 pytestmark = pytest.mark.alone
 
@@ -33,7 +35,7 @@ def helm(*arguments):
         install.wait_for_controller()
 
 
-def leftovers():
+def installed_objects():
     kinds = "clusterroles,clusterrolebindings,priorityclasses,validatingadmissionpolicies"
     kinds += ",mutatingwebhookconfigurations,validatingwebhookconfigurations,secrets,services"
     return run("kubectl", "get", kinds, "-A", "--selector=app.kubernetes.io/name=davit", "-o=name")
@@ -41,14 +43,16 @@ def leftovers():
 
 @pytest.fixture(scope="module")
 def helm_release(rig):
-    """Swaps install.yaml for a Helm release, and back: so each is removed, and installed again."""
+    """Replaces install.yaml with a Helm release, and back. Neither may leave an object behind."""
+    assert installed_objects()
     run("kubectl", "delete", "-f", REPO / "manifests/install.yaml")
-    assert not leftovers()
+    assert not installed_objects()
     helm("install", *RELEASE, *CHART)
     install.wait_for_agents(rig)
     yield
+    assert installed_objects()
     helm("uninstall", *RELEASE)
-    assert not leftovers()
+    assert not installed_objects()
     run("kubectl", "delete", "namespace", "davit-system")
     install.apply_manifests()
     install.wait_for_controller()
@@ -58,32 +62,27 @@ def helm_release(rig):
 @contextmanager
 def steady_creations(api):
     """Creates and deletes VMs for as long as the block runs, and fails if any request does."""
-    outcomes = []
     done = threading.Event()
 
     def loop():
-        while not done.wait(0.05) and len(outcomes) < 20000:
-            name = f"churn-{len(outcomes)}"
-            try:
-                api.create(guest(name, "Halted"))
-                api.delete(VM, name)
-                outcomes.append(None)
-            except (ApiError, OSError) as error:
-                outcomes.append(error)
+        count = 0
+        while not done.wait(0.05) and count < 20000:
+            api.create(guest(f"churn-{count}", "Halted"))
+            api.delete(VM, f"churn-{count}")
+            count += 1
+        return count
 
-    thread = threading.Thread(target=loop)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
-    assert outcomes
-    assert not [outcome for outcome in outcomes if outcome]
+    with ThreadPoolExecutor(1) as pool:
+        creations = pool.submit(loop)
+        try:
+            yield
+        finally:
+            done.set()
+    assert creations.result() > 0
 
 
 def replicas(system):
-    """Waits until there are exactly two."""
+    """Returns the controller's pods, once there are exactly two."""
     eventually(lambda: len(system.list("Pod")) == 2)
     return system.list("Pod")
 
@@ -111,7 +110,7 @@ def test_the_budget_refuses_the_second_eviction(system):
     budget = ("pdb/davit-controller", "--namespace=davit-system", "--timeout=2m")
     run("kubectl", "wait", *budget, "--for=jsonpath={.status.disruptionsAllowed}=1")
 
-    # With nowhere to go, the replacement cannot make room in the budget.
+    # With both nodes cordoned, no replacement can start and allow a second eviction.
     run("kubectl", "cordon", "node1", "node2")
     try:
         system.evict(first)
@@ -155,7 +154,7 @@ def test_no_request_fails_through_an_upgrade_a_rotation_and_a_drain(api, system,
 
 
 def install_from_archive(folder):
-    """Returns the source and the chart. The programs go to `folder`/bin."""
+    """Builds what `make dist` packs, into `folder`/bin. Returns the source folder and the chart."""
     run("make", "--directory", REPO, "dist")
     (chart,) = (BUILD / "dist").glob("*.tgz")
     run("tar", "--extract", "--directory", folder, "--file", *(BUILD / "dist").glob("*.tar.gz"))
@@ -168,9 +167,9 @@ def install_from_archive(folder):
     return source, chart
 
 
-def test_a_packaged_build_takes_over_guests_and_holds(rig, api, helm_release, tmp_path):
-    source, chart = install_from_archive(tmp_path)
-    for archive in images.build_programs(source, tmp_path / "bin", "next"):
+def check_take_over(rig, api, source, programs, chart, tag):
+    """Upgrades the release to new images of `programs`, under a guest that runs on a claim."""
+    for archive in images.build_programs(source, programs, tag):
         for node in rig.nodes:
             remote.call(rig, node.name, "run", "ctr", "-n=k8s.io", "images", "import", str(archive))
 
@@ -180,24 +179,40 @@ def test_a_packaged_build_takes_over_guests_and_holds(rig, api, helm_release, tm
     api.create(guest("a", instance=gpus(claimName="mine")))
     console(api, "a")
     pods = {uid(pod): pod["spec"] for pod in api.list("Pod")}
+    assert len(pods) == 2, "the guest and the holder"
 
     resource = {"name": install.EMULATED_GPU, "count": 1}
     providers = json.dumps([{"type": "emulated", "resources": [resource]}])
-    values = [f"--set={name}.image.tag=next" for name in ("controller", "launcher", "node")]
+    values = [f"--set={name}.image.tag={tag}" for name in ("controller", "launcher", "node")]
     helm("upgrade", *RELEASE, chart, *CHART[1:], *values, f"--set-json=node.providers={providers}")
     install.wait_for_agents(rig)
+
+    # Once the old replicas are gone, only a new one can handle the VM "later".
+    for replica in replicas(Api(rig, "davit-system")):
+        assert replica["spec"]["containers"][0]["image"].endswith(f":{tag}")
     api.create(guest("later", "Halted"))
     api.wait_reason(VM, "later", "Stopped")
-    assert {uid(pod): pod["spec"] for pod in api.list("Pod")} == pods
+    assert {uid(pod): pod["spec"] for pod in api.list("Pod") if not is_deleted(pod)} == pods
 
     restart = ("kubectl", "davit", "restart", "-n", api.namespace, "a")
-    run("env", f"PATH={tmp_path}/bin:{TOOLS}", *restart)
+    run("env", f"PATH={programs}:{TOOLS}", *restart)
     assert "emulated GPU at" in console(api, "a")
-    assert api.get("Pod", "vm-a-0")["spec"]["containers"][0]["image"].endswith(":next")
+    assert api.get("Pod", "vm-a-0")["spec"]["containers"][0]["image"].endswith(f":{tag}")
+
+
+def test_an_upgrade_takes_over_guests_and_holds(rig, api, helm_release):
+    """The new images hold the same programs under another tag, so nothing is compiled."""
+    check_take_over(rig, api, REPO, BUILD, CHART[0], "retagged")
+
+
+@pytest.mark.long
+def test_a_packaged_build_takes_over_guests_and_holds(rig, api, helm_release, tmp_path):
+    source, chart = install_from_archive(tmp_path)
+    check_take_over(rig, api, source, tmp_path / "bin", chart, "next")
 
 
 def test_virtinks_manifests_run_unchanged(rig, api, helm_release):
-    """It comes last, since it leaves the release serving another API group."""
+    """Keep this test last: it leaves the release serving another API group."""
     helm("upgrade", *RELEASE, *CHART, f"--set=vmApiGroup={VIRTINK}")
     text = (REPO / "manifests/examples/virtink/ubuntu.yaml").read_text()
     text = text.replace("registry.example.com/disks/ubuntu:22.04", DISK_IMAGE)

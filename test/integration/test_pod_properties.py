@@ -1,11 +1,12 @@
-"""What holds for the pod of any VM, tried on seeded random ones."""
+"""Properties that the pod of every VM must have, checked on seeded random VMs."""
 
 import json
 import random
+import subprocess
 
 import pytest
 
-from rig.system import BUILD, RigError, run
+from rig.system import BUILD
 from support.api import ApiError
 from support.objects import claim, gpu_class, on_volume, vm, volume_claim
 
@@ -84,13 +85,21 @@ def random_vm(dice):
 
 
 def pod_if_accepted(api, item, emulation):
+    """Returns None if the schema or `render` finds the VM invalid. Any other failure is raised."""
     text = "\n".join(map(json.dumps, [*CLUSTER, {"apiVersion": "davit.dev/v1alpha1", **item}]))
     flags = ("-f-", "-ojson", "-n", api.namespace, f"--emulation={emulation}")
     try:
         api.create(item, dryRun="All")
-        return json.loads(run(BUILD / "kubectl-davit", "render", *flags, stdin=text))
-    except (ApiError, RigError):
+    except ApiError as error:
+        assert error.status == 422, error
         return None
+
+    command = [BUILD / "kubectl-davit", "render", *flags]
+    result = subprocess.run(command, input=text, capture_output=True, text=True, timeout=120)
+    if result.returncode == 1 and ": error: spec" in result.stderr:
+        return None
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
 
 
 def is_within(mine, whole):
@@ -102,11 +111,18 @@ def is_within(mine, whole):
     return mine == whole
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_slots_match_affinity_survives_and_the_api_server_agrees(api, seed):
+@pytest.mark.parametrize(
+    ("seed", "count"),
+    [
+        (2, 60),
+        pytest.param(0, 150, marks=pytest.mark.long),
+        pytest.param(1, 150, marks=pytest.mark.long),
+    ],
+)
+def test_slots_match_affinity_survives_and_the_api_server_agrees(api, seed, count):
     dice = random.Random(seed)
     accepted = 0
-    for _ in range(150):
+    for _ in range(count):
         item = random_vm(dice)
         if not (pod := pod_if_accepted(api, item, dice.choice(["true", "false"]))):
             continue
@@ -122,4 +138,4 @@ def test_slots_match_affinity_survives_and_the_api_server_agrees(api, seed):
             json.loads(pod["metadata"]["annotations"]["davit.dev/plan"])["kernel"]["cmdline"]
             == TEXT
         )
-    assert accepted >= 50
+    assert accepted >= count / 3

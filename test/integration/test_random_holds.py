@@ -1,10 +1,12 @@
-"""A seeded walk through all that can happen to holds."""
+"""A seeded random walk through all that can happen to holds. Safety is checked after every step,
+and progress at regular rests."""
 
-import contextlib
 import random
 from collections import Counter
 
-from support.api import ApiError, condition, eventually, uid
+import pytest
+
+from support.api import condition, eventually, tolerating, uid
 from support.objects import VM, claim, gpu_class, set_quota, vm
 
 GPU = "nvidia.com/TEST"
@@ -13,8 +15,8 @@ SIZES = {"n1": 4, "n2": 2, "n3": 2}
 CLAIMS = [f"c{number}" for number in range(7)]
 VMS = [f"v{number}" for number in range(6)]
 BUDGET = 9
-STEPS = 2000
 STEPS_BETWEEN_RESTS = 100
+COMMON_STATES = ["guests on claims", "Pending", "Bound", "Attached"]
 
 
 def asks(pod, resource):
@@ -133,7 +135,7 @@ class Walk:
         return acted
 
     def check_safety(self):
-        """Returns the pods, of which one list is a consistent picture."""
+        """Checks what must hold at every moment, on one consistent list of pods. Returns it."""
         everything = self.api.list("Pod")
         pods = [pod for pod in everything if is_live(pod)]
         for resource in (SLOT, GPU):
@@ -153,6 +155,7 @@ class Walk:
         return everything
 
     def check_rest(self):
+        """Checks what must hold once the cluster has settled: nobody waits while there is room."""
         pods = self.api.list("Pod")
         assert not self.obey(pods)
         slots = by_node(pods, SLOT)
@@ -184,16 +187,12 @@ class Walk:
         self.seen[item["status"]["phase"]] += 1
 
 
-@contextlib.contextmanager
-def tolerating(*statuses):
-    try:
-        yield
-    except ApiError as error:
-        if error.status not in statuses:
-            raise
-
-
-def test_holds_stay_sound_through_2000_random_steps(api, controllers, kubelets):
+@pytest.mark.parametrize(
+    ("steps", "must_see"),
+    [(300, COMMON_STATES), pytest.param(2000, [*COMMON_STATES, "Lost"], marks=pytest.mark.long)],
+    ids=["300", "2000"],
+)
+def test_holds_stay_sound_through_random_steps(api, controllers, kubelets, steps, must_see):
     walk = Walk(api, controllers, kubelets)
     walk.start_controller()
     for node, size in SIZES.items():
@@ -201,11 +200,11 @@ def test_holds_stay_sound_through_2000_random_steps(api, controllers, kubelets):
     api.create(gpu_class("test", GPU))
     set_quota(api, {f"requests.{SLOT}": str(BUDGET)})
 
-    for number in range(1, STEPS + 1):
+    for number in range(1, steps + 1):
         walk.step()
         walk.obey(walk.check_safety())
         if number % STEPS_BETWEEN_RESTS == 0:
             eventually(walk.check_rest)
 
-    for kind in ("guests on claims", "Pending", "Bound", "Attached", "Lost"):
-        assert walk.seen[kind], walk.seen
+    for state in must_see:
+        assert walk.seen[state], walk.seen

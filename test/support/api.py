@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import contextmanager
 from urllib.parse import urlencode
 
 from .connections import Connections
@@ -41,15 +42,27 @@ class ApiError(AssertionError):
         self.status = status
 
 
+@contextmanager
+def tolerating(*statuses):
+    """Ignores API errors with these HTTP statuses, and no others."""
+    try:
+        yield
+    except ApiError as error:
+        if error.status not in statuses:
+            raise
+
+
 def pause_after(waited):
-    """Most waits end at once. In a long one, asking often would take CPU from the cluster."""
+    """Polls quickly at first, and then more slowly to leave the CPU to the cluster."""
     if waited < 1:
         return min(max(waited, 0.01), 0.05)
     return min(waited / 20, 0.25)
 
 
 def eventually(check, seconds=120, pause=None):
-    """Repeats `check` until it returns something true. The limit only catches a hang."""
+    """Repeats `check` until it returns something true, and returns that. `seconds` is generous,
+    and only catches a hang. A failed assertion in `check` means "not yet", so `check` is no place
+    for something that must never happen."""
     began = time.monotonic()
     while True:
         try:
@@ -77,7 +90,7 @@ def uid(item):
 class Api:
     def __init__(self, rig, namespace):
         self.namespace = namespace
-        self.warnings = []  # Of the last request.
+        self.warnings = []  # The Warning headers of the last response.
         self.connections = Connections(rig, timeout=60)
 
     def request(self, method, path, body=None, user=None, **query):

@@ -12,17 +12,19 @@ RIG = Rig("e2e")
 
 
 @contextmanager
-def inside_new_rig():
-    # Inside the rig nothing can be downloaded.
+def inside_new_rig(with_debian):
+    """Only the workstation test needs the Debian image, which takes minutes to build."""
+    # Nothing can be downloaded inside the rig, so fetch it all first.
     tools.ensure_package("prometheus")
     tools.unpack_package("podman")
-    debian.build()
+    if with_debian:
+        debian.build()
     cluster.up(RIG)
     try:
         with cluster.inside(RIG):
             foreign.apply_crds()
 
-            # Tests break node2 while others need the controller.
+            # Keep the controllers off node2, which some tests break while others run.
             run("kubectl", "cordon", "node2")
             install.apply_manifests()
             install.wait_for_controller()

@@ -1,10 +1,10 @@
-"""A real API server, scheduler and controller manager. The controller runs here, under the
-sanitizers, with the service account and the rights that the chart gives it. The webhooks are off
-unless a test asks for them, since the controller must be safe without."""
+"""Fixtures for tests on a real API server, scheduler and controller manager. The controller runs as
+a child of pytest, under the sanitizers, with the chart's service account and rights. The webhooks
+are off unless a test asks for them, since the controller must be safe without them."""
 
 import pytest
 
-from rig import cluster, install, tools
+from rig import cluster, control_plane, install, tools
 from rig.layout import Rig
 from rig.system import run
 from support import foreign, webhooks
@@ -15,7 +15,7 @@ from support.objects import VM, new_namespace, vm
 
 
 def pytest_collection_modifyitems(items):
-    """Idle tests go first, while the suites that `make test` runs beside this one need the CPU."""
+    """Tests marked `idle` go first: at that time `make test` needs the CPU for other suites."""
     items.sort(key=lambda item: not item.get_closest_marker("idle"))
 
 
@@ -28,6 +28,7 @@ def rig():
         with cluster.inside(rig):
             foreign.apply_crds()
             install.apply_manifests()
+            control_plane.restart_controller_manager(rig)
             run("kubectl", "scale", *install.CONTROLLER, "--replicas=0")
             run("kubectl", "delete", *install.AGENTS)
             webhooks.route_here(rig)
@@ -39,7 +40,7 @@ def rig():
 
 
 def wait_for_garbage_collector(rig):
-    """It learns of new kinds only every 30 seconds."""
+    """A foreground deletion finishes only once the garbage collector watches the VM kind."""
     api = Api(rig, "default")
     api.create(vm("probe"))
     api.delete(VM, "probe", propagationPolicy="Foreground")
@@ -68,7 +69,7 @@ def controller(controllers):
 
 @pytest.fixture
 def admission(rig, controllers):
-    """Returns a function that starts a controller which the API server calls."""
+    """Registers the webhooks, and returns a function that starts a controller to serve them."""
     webhooks.register()
     yield lambda *flags: webhooks.start_controller(rig, controllers, *flags)
     webhooks.unregister()

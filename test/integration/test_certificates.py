@@ -23,9 +23,10 @@ def published_bundle():
 
 
 def test_two_racing_replicas_rotate_with_no_gap(rig, admission, controllers):
-    """Without leader election, both write."""
+    """Leader election is off, so both replicas try to rotate the certificate."""
     admission("--certificate-lifetime=60s")
-    other = controllers.start("--certificate-lifetime=60s", "--webhook-bind-address=:9444")
+    addresses = ("--webhook-bind-address=:9444", "--metrics-bind-address=0")
+    other = controllers.start("--certificate-lifetime=60s", *addresses)
     other.wait_for_text("serving a new certificate")
     replicas = [(webhooks.service_address(rig), 443), ("127.0.0.1", 9444)]
     seen = [set(), set()]
@@ -57,7 +58,7 @@ def test_a_lost_bundle_and_a_damaged_secret_are_repaired(rig, admission):
 
 def test_a_mounted_pair_is_followed_and_a_bad_one_ignored(rig, controllers, tmp_path):
     def mount(name, certificate, key):
-        """As the kubelet does, by swapping a link."""
+        """Replaces the pair by swapping a link, as the kubelet does."""
         (tmp_path / name).mkdir()
         shutil.copy(rig.certificate(certificate), tmp_path / name / "tls.crt")
         shutil.copy(rig.key(key), tmp_path / name / "tls.key")

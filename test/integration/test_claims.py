@@ -6,8 +6,8 @@ from datetime import datetime
 
 import pytest
 
-from rig.system import run
 from support.api import eventually, uid
+from support.checker import check_silence
 from support.objects import VM, claim, gpu_class, gpus, pod, set_quota, vm
 
 GPU = "nvidia.com/TEST"
@@ -44,11 +44,12 @@ def let_holder_go(api, name):
     api.delete("Pod", name, gracePeriodSeconds=0)
 
 
-def test_slots_follow_the_nodes_and_the_class(api, kubelets):
+def test_slots_follow_the_nodes_and_the_class(api, controllers, kubelets):
     kubelets.add_node("late", {GPU: "4"})
     wait_slots(api, "gpu", 1)
     wait_slots(api, "late", 4)
     api.wait_status("GPUClass", "test", capacity=5, maxFreePerNode=4)
+    controllers.wait_until_idle()
     assert SLOT not in api.get("Node", "plain")["status"]["capacity"]
 
     api.delete("GPUClass", "test")
@@ -56,18 +57,21 @@ def test_slots_follow_the_nodes_and_the_class(api, kubelets):
     wait_slots(api, "late", 0)
 
 
-def test_a_pod_that_names_its_node_creates_no_slot(api):
+def test_a_pod_that_names_its_node_creates_no_slot(api, controllers):
     bind(api, "mine")
     api.create(pod("direct", {GPU: "1", SLOT: "1"}, nodeName="gpu"))
     api.wait_status("GPUClass", "test", inUse=1)
+    controllers.wait_until_idle()
     assert api.get("Node", "gpu")["status"]["allocatable"][SLOT] == "1"
 
 
-def test_slots_never_fall_below_a_hold(api):
+def test_slots_never_fall_below_a_hold(api, controllers):
     bind(api, "mine")
     api.patch_status("Node", "gpu", {"allocatable": {GPU: "0"}})
     api.wait_status("GPUClass", "test", capacity=0, held=1, free=0)
-    wait_slots(api, "gpu", 1)
+    controllers.wait_until_idle()
+    status = api.get("Node", "gpu")["status"]
+    assert status["capacity"][SLOT] == status["allocatable"][SLOT] == "1"
 
 
 @pytest.mark.parametrize("place", [{"nodeName": "late"}, {"nodeSelector": {"not": "yet"}}])
@@ -242,7 +246,7 @@ def test_a_budget_shows_its_numbers_and_charges_a_held_gpu_once(api, kubelets):
     kubelets.boot("a")
 
 
-def test_a_foreground_deletion_leaves_a_running_guest_its_holder(api, kubelets):
+def test_a_foreground_deletion_leaves_a_running_guest_its_holder(api, controllers, kubelets):
     bind(api, "mine")
     holding = holder(api, "mine")
     api.create(vm("a", instance=gpus(claimName="mine")))
@@ -252,6 +256,7 @@ def test_a_foreground_deletion_leaves_a_running_guest_its_holder(api, kubelets):
     api.delete("GPUClaim", "mine", propagationPolicy="Foreground")
     eventually(lambda: api.get("GPUClaim", "mine")["metadata"]["finalizers"] == ["davit.dev/hold"])
     api.wait_reason("GPUClaim", "mine", "DeletionWaits")
+    controllers.wait_until_idle()
     assert "deletionTimestamp" not in api.get("Pod", holding)["metadata"]
 
     kubelets.end("a", "GuestShutdown")
@@ -314,7 +319,10 @@ def test_each_finished_interval_is_logged_once(api, controller, kubelets):
     assert all(0 <= seconds_between(record, "from", "to") < 3600 for record in records)
 
 
-def test_200_restarts_with_the_controller_killed_at_random(api, controllers, controller, kubelets):
+@pytest.mark.parametrize("restarts", [20, pytest.param(200, marks=pytest.mark.long)])
+def test_a_hold_outlasts_restarts_with_the_controller_killed_at_random(
+    api, controllers, kubelets, restarts
+):
     chance = random.Random(1)
     bind(api, "mine")
     api.create(vm("rival", instance=gpus(className="test")))
@@ -331,7 +339,7 @@ def test_200_restarts_with_the_controller_killed_at_random(api, controllers, con
             controllers.started[-1].kill()
             controllers.start()
 
-    for _ in range(200):
+    for _ in range(restarts):
         set_policy_and_perhaps_kill("Always")
         kubelets.boot("owner")
         placed = [item for item in api.list("Pod") if "nodeName" in item["spec"]]
@@ -341,9 +349,10 @@ def test_200_restarts_with_the_controller_killed_at_random(api, controllers, con
         ]
         set_policy_and_perhaps_kill("Halted")
         kubelets.shut_down("owner")
+    assert len(controllers.started) > 2, "the controller was hardly ever killed"
 
 
-def test_restarting_the_controller_writes_nothing(api, controllers, controller, kubelets):
+def test_restarting_the_controller_writes_nothing(rig, api, controllers, kubelets):
     bind(api, "mine")
     api.create(claim("waiting", "test"))
     api.create(vm("running", instance=gpus(claimName="mine")))
@@ -354,24 +363,4 @@ def test_restarting_the_controller_writes_nothing(api, controllers, controller, 
     api.wait_reason(VM, "rival", "WaitingForGPU")
     api.wait_reason("GPUClaim", "waiting", "WaitingForGPU")
     api.wait_status("GPUClass", "test", inUse=1, waiting=2)
-    controller.stop()
-
-    controllers.forget_requests()
-    controllers.start()
-
-    # Queues run in order, so whatever the start put in them is done once these are.
-    api.create(vm("sentinel", "Halted"))
-    api.create(gpu_class("sentinel", "example.com/sentinel"))
-    api.wait_reason(VM, "sentinel", "Stopped")
-    api.wait_reason("GPUClass", "sentinel", "NoGPUs")
-    eventually(
-        lambda: (
-            "sentinel" in run("kubectl", "get", "validatingadmissionpolicy/davit-slots", "-o=json")
-        )
-    )
-    controllers.stop_all()
-
-    # The sentinels account for two Events and the class's rule.
-    others = [request for request in controllers.requests() if "sentinel" not in request]
-    assert set(others) == {"create events", "patch validatingadmissionpolicies davit-slots"}
-    assert others.count("create events") == 2
+    check_silence(rig, controllers)

@@ -1,4 +1,5 @@
-"""The real controller behind a proxy that misbehaves, with the checker looking on."""
+"""The real controller under faults, most of them made by a proxy in front of the API server.
+After each test, the `checker` fixture checks all ten promises."""
 
 import json
 import re
@@ -10,7 +11,7 @@ import pytest
 from rig import control_plane
 from rig.system import run
 from support.api import eventually, uid
-from support.checker import Checker
+from support.checker import NO_SLOW_START_NOTICE, Checker, check_silence
 from support.churn import Churn
 from support.objects import VM, claim, gpu_class, gpus, vm
 from support.proxy import Proxy
@@ -21,24 +22,25 @@ CHANGING_VALUES = re.compile(rb'"(resourceVersion|at|\w*(At|Time|Since))":"[^"]*
 
 
 @pytest.fixture(autouse=True)
-def checker(rig, api, controllers, kubelets):
+def checker(rig, api, controllers, kubelets, proxy):
     for name in ("one", "two"):
         kubelets.add_node(name, {GPU: "2"})
     api.create(gpu_class("test", GPU))
     checker = Checker(rig, api, {GPU: 2})
-    checker.tempt()
+    checker.add_invalid_vm()
     yield checker
     try:
-        if api.namespace in api.names("Namespace"):
-            checker.check_silence(controllers)
-            checker.check_reasons()
+        proxy.heal()
+        check_silence(rig, controllers)
+        checker.check_reasons()
+        controllers.start()
         checker.check_deletion(kubelets)
     finally:
         checker.check_history()
 
 
 @pytest.fixture
-def proxy(rig, controllers, checker, tmp_path):
+def proxy(rig, controllers, tmp_path):
     proxy = Proxy(rig, tmp_path, controllers.token)
     yield proxy
     controllers.stop_all()
@@ -52,7 +54,8 @@ def start_on_claim(api, kubelets, name="a"):
 
 
 def lose_events(proxy, plural):
-    """Drops them until the result is set. The next event then ends the watch as expired."""
+    """Drops that resource's watch events, and returns a flag. Once the flag is set, the next event
+    ends the watch as expired."""
     expiry = threading.Event()
 
     def on_event(exchange, line):
@@ -70,7 +73,7 @@ def nudge(api, kind, name):
     api.patch(kind, name, {"metadata": {"labels": {"nudged": "yes"}}})
 
 
-def test_a_pod_that_went_during_an_expired_watch_is_missed(api, controllers, kubelets, proxy):
+def test_a_pod_deleted_during_an_expired_watch_fails_its_vm(api, controllers, kubelets, proxy):
     controllers.start(proxy.flag)
     api.create(vm("a", "Once"))
     api.create(vm("other"))
@@ -122,15 +125,19 @@ def test_a_restart_against_a_lagging_server_deletes_nothing(
     second = controllers.start(proxy.flag)
     eventually(lambda: second.log().count("Too large resource version") >= 2)
     proxy.heal()
+    healed_at = time.monotonic()
     api.create(vm("later", "Halted"))
     api.wait_reason(VM, "later", "Stopped")
+    eventually(lambda: proxy.has_watched(plural, since=healed_at))
+    controllers.wait_until_idle()
 
     assert not proxy.sent("DELETE")
     api.wait_status(VM, "a", phase="Running", vmPodUID=uid(pod), lastRun=None)
 
 
-def live_a_life(api, kubelets, name):
-    """Returns what must come out the same, whatever happens to the controller meanwhile."""
+def run_a_vm_life_cycle(api, kubelets, name):
+    """Starts, reboots, halts and deletes a VM on a claim. Returns the facts that must come out the
+    same, whatever happens to the controller meanwhile."""
     start_on_claim(api, kubelets, name)
     attached = api.wait_status("GPUClaim", name, phase="Attached")
     api.power(name, "Reboot")
@@ -146,13 +153,13 @@ def live_a_life(api, kubelets, name):
     kubelets.obey_until(lambda: not api.names("GPUClaim") and not api.names("Pod"))
     api.wait_status("GPUClass", "test", free=4)
 
-    # The guest's last word goes with its pod, if no controller is there to hear it.
+    # The termination message is lost with the pod if no controller is running at that moment.
     assert status["lastRun"]["reason"] in ("Terminated", "Stopped")
     return sorted(status), status["restartCount"], status["lastRun"]["succeeded"]
 
 
-class Executioner:
-    """Kills the controller at each write that is new, and starts another."""
+class KillAtEachWrite:
+    """A proxy hook that kills the controller at each write not seen before, and starts another."""
 
     def __init__(self, controllers, proxy):
         self.launch = lambda: controllers.launch(proxy.flag)
@@ -173,16 +180,16 @@ class Executioner:
 @pytest.mark.parametrize("moment", ["before", "after"])
 def test_a_kill_at_every_write_ends_in_the_same_state(api, controllers, kubelets, proxy, moment):
     calm = controllers.start()
-    expected = live_a_life(api, kubelets, "calm")
+    expected = run_a_vm_life_cycle(api, kubelets, "calm")
     calm.stop()
 
-    executioner = Executioner(controllers, proxy)
-    setattr(proxy, moment, executioner)
-    assert live_a_life(api, kubelets, "harried") == expected
-    with executioner.lock:
+    killer = KillAtEachWrite(controllers, proxy)
+    setattr(proxy, moment, killer)
+    assert run_a_vm_life_cycle(api, kubelets, "killed") == expected
+    with killer.lock:
         proxy.heal()
-    executioner.process.wait_for_text("the caches have synced")
-    assert len(executioner.seen) >= 20
+    killer.process.wait_for_text("the caches have synced")
+    assert len(killer.seen) >= 20
 
 
 def test_once_is_spent_by_a_run_that_no_controller_saw(api, controllers, controller, kubelets):
@@ -216,8 +223,9 @@ def test_a_creation_whose_reply_is_lost_makes_one_pod(api, controllers, kubelets
     assert len(created) == 2
 
 
+@pytest.mark.parametrize("seconds", [3, pytest.param(30, marks=pytest.mark.long)])
 def test_late_events_bring_no_duplicate_and_no_step_back(
-    api, controllers, kubelets, proxy, checker
+    api, controllers, kubelets, proxy, checker, seconds
 ):
     caught_up = threading.Event()
 
@@ -227,18 +235,22 @@ def test_late_events_bring_no_duplicate_and_no_step_back(
         exchange.send_chunk(line)
 
     proxy.on_event = delay_pods
-    threading.Timer(30, caught_up.set).start()
     controllers.start(proxy.flag)
     api.create(vm("a"))
     kubelets.report_start(kubelets.wait_scheduled("a"))
     nudge(api, VM, "a")
+    controllers.wait_until_idle()
+    threading.Timer(seconds, caught_up.set).start()
     api.wait_status(VM, "a", phase="Running")
+    controllers.wait_until_idle()
+    eventually(checker.history.is_complete)
 
     assert sum(route.endswith("/pods") for route in proxy.sent("POST")) == 1
-    seen = [item for _, (_, item) in sorted(checker.history.events.items()) if item["kind"] == VM]
+    seen = [item for _, item in checker.history.so_far() if item["kind"] == VM]
     phases = [
         item.get("status", {}).get("phase") for item in seen if item["metadata"]["name"] == "a"
     ]
+    assert phases[-1] == "Running"
     assert phases == sorted(phases, key=[None, "Scheduling", "Scheduled", "Running"].index)
 
 
@@ -280,6 +292,7 @@ def test_a_list_that_expires_on_page_two_loses_nothing(api, controllers, kubelet
     controllers.start(proxy.flag)
     api.create(vm("later", "Halted"))
     api.wait_reason(VM, "later", "Stopped")
+    controllers.wait_until_idle()
     assert any("continue" in query for _, _, query, _ in proxy.log)
     assert not proxy.sent("DELETE")
     assert [route for route in proxy.sent("GET") if "/pods/" in route] == []
@@ -310,10 +323,13 @@ def test_split_and_truncated_events_lose_nothing(api, controllers, kubelets, pro
 def test_an_overloaded_server_is_not_hammered_and_the_lease_is_kept(
     api, controllers, kubelets, proxy
 ):
+    refused = []
+
     def push_back(exchange):
         if exchange.watches():
             exchange.answer(200, Connection="close")
         elif "/leases" not in exchange.route:
+            refused.append(exchange.route)
             exchange.answer(429, b"{}", Retry_After=1, Connection="close")
 
     def end_watch(exchange, line):
@@ -325,7 +341,7 @@ def test_an_overloaded_server_is_not_hammered_and_the_lease_is_kept(
     proxy.before, proxy.on_event = push_back, end_watch
     proxy.log.clear()
     api.create(vm("a"))
-    eventually(lambda: len(proxy.sent("PUT")) >= 5)
+    eventually(lambda: len(proxy.sent("PUT")) >= 5 and len(refused) >= 2)
 
     seconds = proxy.log[-1][3] - proxy.log[0][3]
     assert len(proxy.log) < 10 + 5 * seconds
@@ -365,7 +381,9 @@ def test_a_rivals_clock_plays_no_part_in_the_lease(controllers):
 
     leases = controllers.system
     leases.create({"kind": "Lease", "metadata": {"name": "davit-controller"}, "spec": renew(-1)})
-    standby = controllers.launch("--leader-elect")
+    standby = controllers.start("--leader-elect")
+
+    # The rival renews for longer than its lease lasts, with a clock that is an hour behind.
     for _ in range(16):
         time.sleep(0.5)
         leases.patch("Lease", "davit-controller", {"spec": renew(-1)})
@@ -375,12 +393,13 @@ def test_a_rivals_clock_plays_no_part_in_the_lease(controllers):
     standby.wait_for_text(ELECTED)
 
 
-def test_a_pod_without_its_labels_is_not_taken_for_gone(api, controller, kubelets):
+def test_a_pod_without_its_labels_is_not_taken_for_gone(api, controllers, controller, kubelets):
     pod = start_on_claim(api, kubelets)
     for each in api.names("Pod"):
         api.patch("Pod", each, {"metadata": {"labels": None}})
     api.patch(VM, "a", {"spec": {"instance": {"memory": {"size": "1Gi"}}}})
     api.wait_reason(VM, "a", "SpecChanged", "RestartRequired")
+    controllers.wait_until_idle()
     api.wait_status(VM, "a", phase="Running", vmPodUID=uid(pod))
     api.wait_status("GPUClaim", "a", phase="Attached")
 
@@ -395,12 +414,16 @@ def test_a_bad_spec_can_be_corrected_and_another_deleted(api, admission, kubelet
     api.wait_gone(VM, "invalid")
 
 
-def test_two_that_both_lead_keep_every_promise_for_minutes(api, controllers, kubelets):
-    controllers.start()
-    controllers.start()
+@pytest.mark.parametrize(
+    ("seconds", "boots"), [(10, 10), pytest.param(120, 20, marks=pytest.mark.long)]
+)
+def test_two_leaders_keep_every_promise_under_churn(api, controllers, kubelets, seconds, boots):
+    controllers.start(NO_SLOW_START_NOTICE)
+    controllers.start(NO_SLOW_START_NOTICE)
     churn = Churn(api, kubelets)
-    end = time.monotonic() + 120
-    while time.monotonic() < end or churn.boots < 20:
+    end = time.monotonic() + seconds
+    while time.monotonic() < end or churn.boots < boots:
+        assert time.monotonic() < end + 120, f"only {churn.boots} guests have booted"
         churn.step()
     churn.come_to_rest()
 

@@ -115,7 +115,7 @@ def test_slow_clients_starve_neither_admission_nor_the_lease(controllers, serve)
     with connect(WEBHOOKS, WEBHOOK_NAME, trusted) as newcomer:
         assert ask(newcomer, review())["allowed"]
 
-    # This takes over twice the renew deadline, and a leader that misses that exits.
+    # The 408 comes after more than two renew deadlines. A leader that missed one would exit.
     assert read_answer(hoarders[-1])[0] == 408
     assert ask(regular, review())["allowed"]
     assert controllers.started[-1].running()
@@ -135,7 +135,7 @@ def test_metrics_need_a_token_with_the_right_and_reviews_are_cached(api, control
         ]
         assert statuses == [401, 401, 403, 200]
     controllers.stop_all()
-    reviews = [request for request in controllers.requests() if "reviews" in request]
+    reviews = [request for request in controllers.all_requests() if "reviews" in request]
     assert sorted(reviews) == ["create subjectaccessreviews"] * 2 + ["create tokenreviews"] * 3
 
 
@@ -202,7 +202,7 @@ def test_only_the_leader_counts_vms_and_gpus(rig, api, controllers, kubelets):
     assert "davit_vm" not in quiet and "davit_gpu" not in quiet
 
 
-def test_after_sigterm_it_serves_on_but_sends_clients_away(controllers, serve):
+def test_after_sigterm_the_server_answers_and_then_closes_each_connection(controllers, serve):
     trusted = serve("--shutdown-delay=1h")
     process = controllers.started[-1]
     process.signal(signal.SIGTERM)

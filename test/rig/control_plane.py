@@ -1,7 +1,10 @@
 """Starts etcd, the API server, the controller manager and the scheduler."""
 
 import json
+import signal
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from . import remote
 from .layout import HUB_ADDRESS, SERVICE_RANGE, Rig
@@ -66,35 +69,8 @@ def wait_for_api_server() -> None:
     wait_for("the API server", lambda: succeeds("kubectl", "get", "--raw=/readyz"), 600)
 
 
-class ApiServer:
-    """It lives in the hub, where `remote.call` reaches it."""
-
-    def __init__(self, rig: Rig) -> None:
-        self.rig = rig
-        start_etcd(rig)
-        self.process = start_api_server(rig)
-        wait_for_api_server()
-
-    def restart(self) -> None:
-        self.process.kill()
-        self.process.wait()
-        self.process = start_api_server(self.rig)
-
-
-def restart_api_server(rig: Rig) -> None:
-    """Its watch caches start afresh, so every client has to list again."""
-    remote.call(rig, "hub", "restart")
-    wait_for_api_server()
-
-
-def compact(revision: str) -> None:
-    """Makes etcd forget its history."""
-    request = json.dumps({"revision": revision, "physical": True})
-    run("curl", "--fail", "--noproxy", "*", "--data", request, f"{ETCD_URL}/v3/kv/compaction")
-
-
-def start_client(rig: Rig, program: str, *flags: str) -> None:
-    start(
+def start_client(rig: Rig, program: str, *flags: str) -> "subprocess.Popen[bytes]":
+    return start(
         rig.logs / f"{program}.log",
         program,
         f"--kubeconfig={rig.kubeconfig(program)}",
@@ -106,10 +82,10 @@ def start_client(rig: Rig, program: str, *flags: str) -> None:
     )
 
 
-def start_controllers(rig: Rig) -> None:
+def start_controller_manager(rig: Rig) -> "subprocess.Popen[bytes]":
     # With no kubelets, tests make Node objects, which must not be declared dead.
     controllers = "*" if rig.nodes else "*,-node-lifecycle-controller"
-    start_client(
+    return start_client(
         rig,
         "kube-controller-manager",
         f"--controllers={controllers}",
@@ -119,4 +95,57 @@ def start_controllers(rig: Rig) -> None:
         "--flex-volume-plugin-dir=/run/flex",
         "--pvclaimbinder-sync-period=1s",
     )
-    start_client(rig, "kube-scheduler")
+
+
+class ControlPlane:
+    """The processes, owned by the hub. Tests use the functions below, which call into the hub."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig
+        start_etcd(rig)
+        self.api_server = start_api_server(rig)
+        wait_for_api_server()
+        if not rig.bare:
+            self.controller_manager = start_controller_manager(rig)
+            self.scheduler = start_client(rig, "kube-scheduler")
+
+    def restart_api_server(self) -> None:
+        self.api_server.kill()
+        self.api_server.wait()
+        self.api_server = start_api_server(self.rig)
+
+    def restart_controller_manager(self) -> None:
+        self.controller_manager.kill()
+        self.controller_manager.wait()
+        self.controller_manager = start_controller_manager(self.rig)
+
+    def signal_clients(self, name: str) -> None:
+        for process in (self.controller_manager, self.scheduler):
+            process.send_signal(signal.Signals[name])
+
+
+def restart_api_server(rig: Rig) -> None:
+    """The server's watch caches start afresh, so every client has to list again."""
+    remote.call(rig, "hub", "restart_api_server")
+    wait_for_api_server()
+
+
+def restart_controller_manager(rig: Rig) -> None:
+    """Makes the garbage collector learn of new CRDs now. By itself it looks every 30 seconds."""
+    remote.call(rig, "hub", "restart_controller_manager")
+
+
+@contextmanager
+def clients_paused(rig: Rig) -> Iterator[None]:
+    """Keeps the scheduler and the controller manager from changing any object."""
+    remote.call(rig, "hub", "signal_clients", "SIGSTOP")
+    try:
+        yield
+    finally:
+        remote.call(rig, "hub", "signal_clients", "SIGCONT")
+
+
+def compact(revision: str) -> None:
+    """Makes etcd forget its history."""
+    request = json.dumps({"revision": revision, "physical": True})
+    run("curl", "--fail", "--noproxy", "*", "--data", request, f"{ETCD_URL}/v3/kv/compaction")

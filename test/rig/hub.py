@@ -1,4 +1,5 @@
-"""PID 1 of a rig. It holds the control plane and the network, and all ends with it."""
+"""The hub is PID 1 of a rig. It starts the network, the control plane and the nodes, all of which
+end when the hub does."""
 
 import os
 import sys
@@ -10,7 +11,8 @@ from .layout import HUB_ADDRESS, SERVICE_RANGE, Node, Rig
 from .namespaces import NEW_CGROUP, unshare
 from .system import REPO, run, start, succeeds, wait_for
 
-# What the kubelet wants to see. Otherwise it would set them, for the whole machine.
+# The kubelet requires these values. The rig mounts stand-in files that hold them, so that the
+# machine's real settings stay as they are.
 KERNEL_SETTINGS = {
     "vm/overcommit_memory": "1",
     "vm/panic_on_oom": "0",
@@ -39,7 +41,7 @@ def shield_host() -> None:
 
 
 def create_network() -> None:
-    """There is no default route, here or on any node."""
+    """Creates the bridge that joins the nodes. Neither the hub nor a node has a default route."""
     run("ip", "link", "set", "lo", "up")
 
     # Left alone, the bridge would change its MAC as ports join.
@@ -74,9 +76,7 @@ def main(rig: Rig) -> None:
     run("hostname", "hub")
     create_network()
 
-    api_server = control_plane.ApiServer(rig)
-    if not rig.bare:
-        control_plane.start_controllers(rig)
+    processes = control_plane.ControlPlane(rig)
     for node in rig.nodes:
         start_node(rig, node)
     if rig.nodes:
@@ -85,7 +85,7 @@ def main(rig: Rig) -> None:
     if not rig.bare:
         wait_until_usable(rig)
     (rig.state / "hub").mkdir()
-    threading.Thread(target=remote.serve, args=(rig, "hub", api_server)).start()
+    threading.Thread(target=remote.serve, args=(rig, "hub", processes)).start()
     (rig.state / "ready").touch()
 
     # PID 1 inherits every orphan.

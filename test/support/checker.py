@@ -1,15 +1,23 @@
-"""Watches a test, and afterwards holds it against all ten promises."""
+"""Checks the promises of docs/testing.md after a test. promises.py has those that a history can
+show. The checks here need the cluster itself."""
 
 import json
 
-from .api import eventually
+from rig import control_plane
+
 from .history import History
 from .objects import VM, vm
 from .promises import INVALID_MARK, check_history, conditions
 
+KINDS = ("GPUClass", "GPUClaim", VM)
+RESTARTS = 2
+
+# A VM that is slow to start says so when a timer fires, which must not look like a needless write.
+NO_SLOW_START_NOTICE = "--slow-start-notice=24h"
+
 
 def deletions_by_the_controller(rig, namespace):
-    """From the audit log: each pod's UID, and the options with which it was deleted."""
+    """Maps the UID of each pod that the controller deleted to the options of that request."""
     with (rig.logs / "audit.log").open() as log:
         entries = [json.loads(line) for line in log if namespace in line and '"delete"' in line]
     return {
@@ -19,52 +27,61 @@ def deletions_by_the_controller(rig, namespace):
     }
 
 
+def check_silence(rig, controllers):
+    """Promise 8: the running controllers come to rest, and no restart then sends a request.
+
+    The test's own controllers must finish their work. If a new controller were allowed to, it
+    would also repair a status that they had left stale, and so hide a missed event. The scheduler
+    and the garbage collector are paused, because they give the controller new work at times of
+    their own choosing."""
+    with control_plane.clients_paused(rig):
+        controllers.wait_until_idle()
+        controllers.stop_all()
+
+        for restart in range(1, RESTARTS + 1):
+            controllers.forget_requests()
+            process = controllers.start(NO_SLOW_START_NOTICE)
+            controllers.wait_until_idle()
+            assert controllers.metrics[process].reconcile_count(), "the controller is not active"
+            process.stop()
+            requests = controllers.requests()
+            assert not requests, f"promise 8: restart {restart} sends {requests} at rest"
+
+
 class Checker:
+    """Records the history from its creation on. `gpus` maps a resource to its amount per node."""
+
     def __init__(self, rig, api, gpus=None):
         self.rig = rig
         self.api = api
         self.gpus = gpus or {}
         self.history = History(api)
 
-    def tempt(self):
-        """Adds a VM that only the webhooks, which must be off, or the controller can refuse."""
+    def add_invalid_vm(self):
+        """For promise 10. The webhooks must be off, so that only the controller can refuse it."""
         item = vm("invalid")
         item["metadata"]["labels"] = {INVALID_MARK: "yes"}
         self.api.create(item)
 
     def check_history(self):
         events = self.history.close()
+        assert events, "the history is empty"
         check_history(events, self.gpus, deletions_by_the_controller(self.rig, self.api.namespace))
 
-    def writes_of_a_new_controller(self, controllers, sentinel):
-        """The sentinel is behind all else in the queue, so its status marks the end."""
-        controllers.stop_all()
-        controllers.forget_requests()
-        controllers.start()
-        self.api.create(vm(sentinel, "Halted"))
-        eventually(lambda: self.api.event_reasons(sentinel))
-        own = {f"patch virtualmachines/status {sentinel}", "create events"}
-        return set(controllers.requests()) - own
-
-    def check_silence(self, controllers):
-        """A first new controller may still have work that the last one left."""
-        writes = None
-        for attempt in range(5):
-            writes = self.writes_of_a_new_controller(controllers, f"sentinel-{attempt}")
-            if not writes:
-                return
-        raise AssertionError(f"promise 8: at rest it sends {writes}")
-
     def check_reasons(self):
-        for item in self.api.list(VM):
-            assert conditions(item).get("Ready", {}).get("reason"), "promise 7: no reason"
+        """Promise 7, for the objects as they are now."""
+        for kind, condition_type in [(VM, "Ready"), ("GPUClaim", "Bound")]:
+            for item in self.api.list(kind):
+                reason = conditions(item).get(condition_type, {}).get("reason")
+                assert reason, f"promise 7: {kind} {item['metadata']['name']} gives no reason"
 
     def check_deletion(self, kubelets):
-        for kind in ("GPUClass", "GPUClaim", VM):
+        """Promise 9. A controller must be running."""
+        for kind in KINDS:
             self.api.delete_all(kind)
 
         def is_empty():
-            left = [name for kind in ("GPUClass", "GPUClaim", VM) for name in self.api.names(kind)]
+            left = [name for kind in (*KINDS, "Pod") for name in self.api.names(kind)]
             assert not left, f"promise 9: {left} stay"
             return True
 

@@ -1,9 +1,9 @@
-"""Users who cannot make up their minds, and guests that come and go."""
+"""Seeded random load: users create, edit and delete VMs and claims, and guests boot and end."""
 
 import random
-from contextlib import suppress
 
-from .api import ApiError
+from .api import tolerating
+from .kubelet import POD_HAS_MOVED_ON
 from .objects import VM, claim, gpus, vm
 from .promises import has_booted, is_deleted, is_live
 
@@ -14,7 +14,7 @@ ACTIONS = ("PowerOn", "PowerOn", "Shutdown", "Reboot", "Pause", "Resume", "Power
 
 
 class Churn:
-    """It needs the class "test"."""
+    """The caller must create the GPUClass "test"."""
 
     def __init__(self, api, kubelets, seed=1):
         self.api = api
@@ -59,12 +59,14 @@ class Churn:
 
     def step(self):
         self.steps += 1
-        for part in (self.act_as_user, self.act_as_kubelets):
-            with suppress(ApiError):
-                part()
+        # The name that the user picks may be missing, or taken.
+        with tolerating(404, 409):
+            self.act_as_user()
+        with tolerating(*POD_HAS_MOVED_ON):
+            self.act_as_kubelets()
 
     def come_to_rest(self):
-        """Under this policy no back-off is left to wake the controller."""
+        """Sets every VM to Manual, so that no back-off timer will start one later."""
         for name in self.api.names(VM):
             if name in VMS:
                 self.api.set_policy(name, "Manual")

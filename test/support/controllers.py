@@ -6,8 +6,12 @@ import signal
 from rig import pki
 from rig.system import BUILD, run
 
+from . import idleness
 from .api import Api
-from .process import Process
+from .process import Process, has_sanitizer_report
+
+FIRST_METRICS_PORT = 18000
+REVIEWS = ("create tokenreviews", "create subjectaccessreviews")
 
 
 class Controllers:
@@ -15,6 +19,7 @@ class Controllers:
         self.rig = rig
         self.folder = folder
         self.started = []
+        self.metrics = {}  # By process.
         self.system = Api(rig, "davit-system")
         self.system.delete_all("Lease")
         self.audit_offset = 0
@@ -27,30 +32,45 @@ class Controllers:
         pki.write_kubeconfig(self.kubeconfig, cluster, {"token": self.token})
 
     def launch(self, *flags):
+        """Starts a controller without waiting for it. `wait_until_idle` reads its metrics, unless
+        `flags` give them another address."""
+        number = len(self.started)
+        metrics = idleness.Metrics(self.rig, FIRST_METRICS_PORT + number)
+        moves_metrics = any(flag.startswith("--metrics-bind-address") for flag in flags)
         command = [
             BUILD / "sanitized/davit-controller",
             f"--kubeconfig={self.kubeconfig}",
             "--health-probe-bind-address=0",
             "--webhook-bind-address=0",
-            "--metrics-bind-address=0",
+            *([] if moves_metrics else metrics.flags),
             "--emulation",
             *flags,
         ]
-        self.started.append(Process(self.folder, f"controller-{len(self.started)}", command))
-        return self.started[-1]
+        process = Process(self.folder, f"controller-{number}", command)
+        self.started.append(process)
+        if not moves_metrics:
+            self.metrics[process] = metrics
+        return process
 
     def start(self, *flags):
         process = self.launch(*flags)
         process.wait_for_text("the caches have synced")
         return process
 
+    def wait_until_idle(self):
+        """Call this before asserting that the controller has not done something."""
+        running = [process for process in self.started if process.running()]
+        for process in running:
+            process.wait_for_text("the caches have synced")
+        idleness.wait_until_idle([self.metrics[process] for process in running])
+
     def stop_all(self):
-        """Also fails if one has crashed."""
+        """Stops every controller, and fails if any has crashed."""
         try:
             for process in self.started:
                 if process.running():
                     process.stop()
-                assert "Sanitizer" not in process.log()
+                assert not has_sanitizer_report(process.log()), process.log()
                 assert process.wait() in (0, -signal.SIGKILL) or "lost the Lease" in process.log()
         finally:
             for process in self.started:
@@ -63,7 +83,12 @@ class Controllers:
         self.audit_offset = (self.rig.logs / "audit.log").stat().st_size
 
     def requests(self):
-        """Each as "verb resource[/subresource] name", but for lists, watches and the Lease."""
+        """Like `all_requests`, without the reviews that a scrape of the metrics causes."""
+        return [request for request in self.all_requests() if request not in REVIEWS]
+
+    def all_requests(self):
+        """Returns the requests since `forget_requests`, each as "verb resource[/subresource] name".
+        Lists, watches and the Lease are left out."""
         with (self.rig.logs / "audit.log").open() as log:
             log.seek(self.audit_offset)
             entries = [json.loads(line) for line in log if line.endswith("\n")]

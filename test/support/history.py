@@ -1,4 +1,4 @@
-"""Everything that happens to a namespace's pods, VMs and claims, in the order of the store."""
+"""Records every change to a namespace's pods, VMs and claims, in the order that etcd saw them."""
 
 import http.client
 import json
@@ -7,7 +7,7 @@ import threading
 import time
 from contextlib import suppress
 
-from .api import eventually
+from .api import eventually, uid
 from .objects import VM
 
 WATCHED = ("Pod", VM, "GPUClaim")
@@ -34,7 +34,7 @@ class History:
         return map(json.loads, connection.getresponse())
 
     def relist(self, kind):
-        """After the API server has lost its history, only the present is known."""
+        """Records the objects as they are now, after the API server has lost its history."""
         page = self.api.request("GET", self.api.path(kind))
         for item in page["items"]:
             self.events.setdefault(version(item), ("MODIFIED", {**item, "kind": kind}))
@@ -51,12 +51,27 @@ class History:
                     self.events[position] = (event["type"], event["object"])
             time.sleep(0.1)
 
+    def so_far(self):
+        """Returns the events as (type, object), oldest first."""
+        events = self.events.copy()
+        return [events[number] for number in sorted(events)]
+
+    def is_complete(self):
+        """Asserts that the events lead to the objects that exist now, deletions included."""
+        present = {uid(item): version(item) for kind in WATCHED for item in self.api.list(kind)}
+        replayed = {}
+        for change, item in self.so_far():
+            replayed[uid(item)] = version(item)
+            if change == "DELETED":
+                del replayed[uid(item)]
+        assert replayed == present, "the history lacks events"
+        return True
+
     def close(self):
-        """Returns the events, once they include the present."""
-        present = [version(item) for kind in WATCHED for item in self.api.list(kind)]
-        eventually(lambda: self.events.keys() >= set(present))
+        """Stops recording once the history is complete, and returns it."""
+        eventually(self.is_complete)
         self.is_open = False
         for connection in self.connections.values():
             with suppress(OSError, AttributeError):
                 connection.sock.shutdown(socket.SHUT_RDWR)
-        return [self.events[number] for number in sorted(self.events)]
+        return self.so_far()

@@ -1,14 +1,16 @@
-"""Node objects with no machine behind them. A test reports what their kubelets would, at the
-moment that it chooses; test/e2e covers the same ground with real ones."""
+"""Node objects with no machine behind them. The test plays the kubelet: it reports a pod's progress
+at the moment that it chooses. test/e2e covers the same ground with real kubelets."""
 
 import json
-from contextlib import suppress
 
-from .api import ApiError, eventually
+from .api import eventually, tolerating
 from .objects import VM, pod_name
 from .promises import has_booted, is_deleted, is_live
 
 PLENTY = {"cpu": "1000", "memory": "1Ti", "pods": "500", "davit.dev/tun": "1000"}
+
+# The statuses of a report on a pod that has been deleted, changed or replaced since it was read.
+POD_HAS_MOVED_ON = (404, 409, 422)
 
 
 class Kubelets:
@@ -16,9 +18,9 @@ class Kubelets:
         self.api = api
 
     def add_node(self, name, resources=None, architecture="amd64"):
-        amounts = {**PLENTY, **(resources or {})}
+        capacity = {**PLENTY, **(resources or {})}
         labels = {"kubernetes.io/hostname": name, "kubernetes.io/arch": architecture}
-        status = {"capacity": amounts, "allocatable": amounts}
+        status = {"capacity": capacity, "allocatable": capacity}
         self.api.create(
             {"kind": "Node", "metadata": {"name": name, "labels": labels}, "status": status}
         )
@@ -39,12 +41,10 @@ class Kubelets:
             self.api.evict(pod["metadata"]["name"])
 
     def remove(self, pod):
-        """Finishes the deletion of that very pod."""
+        """Finishes the pod's deletion. A newer pod of the same name is left alone."""
         options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
-        try:
+        with tolerating(404, 409):
             self.api.request("DELETE", self.api.path("Pod", pod["metadata"]["name"]), options)
-        except ApiError as error:
-            assert error.status in (404, 409), error
 
     def remove_deleted_holders(self):
         for pod in self.api.list("Pod", labelSelector="davit.dev/claim"):
@@ -53,7 +53,7 @@ class Kubelets:
 
     @staticmethod
     def is_refused(pod):
-        """Whether the scheduler has tried it in vain."""
+        """Whether the scheduler has marked the pod as unschedulable."""
         conditions = pod["status"].get("conditions", [])
         return any(entry.get("reason") == "Unschedulable" for entry in conditions)
 
@@ -81,7 +81,7 @@ class Kubelets:
 
     def obey_deletions(self):
         for pod in filter(is_deleted, self.api.list("Pod")):
-            with suppress(ApiError):
+            with tolerating(*POD_HAS_MOVED_ON):
                 if is_live(pod):
                     self.report_end(pod, "Terminated", has_booted(pod))
                 self.remove(pod)
@@ -94,14 +94,14 @@ class Kubelets:
         eventually(step)
 
     def boot(self, vm):
-        """Returns the pod."""
+        """Starts the VM's pod once it has a node, and returns the pod when the VM is Running."""
         pod = self.wait_scheduled(vm)
         self.report_start(pod)
         self.api.wait_status(VM, vm, phase="Running")
         return pod
 
     def end(self, vm, reason, booted=True):
-        """Returns the VM's status once the controller has recorded that."""
+        """Ends the VM's pod, and returns the VM's status once that is recorded as its last run."""
         pod = self.api.get("Pod", pod_name(vm))
         self.report_end(pod, reason, booted)
         if is_deleted(pod):
@@ -114,6 +114,6 @@ class Kubelets:
         return eventually(recorded)
 
     def shut_down(self, vm):
-        """Obeys the deletion of the VM's pod."""
+        """Waits for the deletion of the VM's pod, and then ends the guest cleanly."""
         eventually(lambda: self.api.get("Pod", pod_name(vm))["metadata"]["deletionTimestamp"])
         return self.end(vm, "Terminated")

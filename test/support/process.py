@@ -7,6 +7,11 @@ import subprocess
 from .api import eventually
 
 
+def has_sanitizer_report(log):
+    """GCC's UBSan does not name itself, and exits with 1 as a refusal of bad input does."""
+    return "Sanitizer" in log or ": runtime error: " in log
+
+
 class Process:
     def __init__(self, folder, name, command, **environment):
         self.output_path = folder / f"{name}.out"
@@ -44,7 +49,7 @@ class Process:
         self.wait()
 
     def stop(self):
-        """The sanitizers turn a leak or a memory fault into a status other than 0."""
+        """Expects a clean exit. Under the sanitizers, a leak or a memory fault fails here."""
         self.signal(signal.SIGCONT)
         self.signal(signal.SIGTERM)
         assert self.wait() == 0, self.log()

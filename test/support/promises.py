@@ -1,5 +1,6 @@
-"""Davit's promises, checked against a history. It shares no code or logic with the controller:
-it knows only the public API. Each assertion starts with its promise's number."""
+"""Checks the promises of docs/testing.md against a history, event by event. This module knows only
+the public API, and shares no code or logic with the controller. Each assertion's message starts
+with the number of its promise."""
 
 import collections
 
@@ -52,14 +53,14 @@ def guest_spec(vm):
 
 
 class Replay:
-    """`gpus` maps a resource to how many of it each node has."""
+    """The objects as they were after each event. `gpus` maps a resource to its amount per node."""
 
     def __init__(self, gpus, deletions):
         self.gpus = gpus
-        self.deletions = deletions  # By the controller: pod UID -> its options.
+        self.deletions = deletions  # Pod UID -> the options of the controller's DELETE.
         self.now = {"Pod": {}, VM: {}, "GPUClaim": {}}
-        self.as_started = {}  # Pod UID -> its VM when that recorded it.
-        self.booted = collections.defaultdict(set)
+        self.as_started = {}  # Pod UID -> the VM as it was when it recorded that pod.
+        self.booted = collections.defaultdict(set)  # VM UID -> UIDs of pods that booted.
         self.asked = collections.defaultdict(set)  # VM UID -> run policies and power actions.
 
     def apply(self, change, item):
@@ -152,14 +153,15 @@ class Replay:
         if now.get("lastRun", {}).get("reason") in ("Evicted", "PodDeleted", "GuestPanicked"):
             assert not now["lastRun"].get("succeeded"), "6: a failure counts as a success"
         if self.may_run_only_once(vm) and self.booted[uid(vm)]:
-            assert "nextRetryAt" not in now, "6: Once is to run again"
+            assert "nextRetryAt" not in now, "6: a VM under Once is due to run again"
 
         if now.get("phase") in ("Pending", "Failed", "Unknown"):
             ready = conditions(vm)["Ready"]
             assert ready["reason"] and ready["message"], "7: a wait has no reason"
         if "startedAt" in now and now["observedGeneration"] == vm["metadata"]["generation"]:
             edited = guest_spec(vm) != guest_spec(self.as_started[now["vmPodUID"]])
-            assert conditions(vm)["RestartRequired"]["status"] == str(edited), "4: it is wrong"
+            required = conditions(vm)["RestartRequired"]["status"]
+            assert required == str(edited), "4: RestartRequired does not match the edits"
 
     def check_claim(self, before, claim):
         old_user = status(before).get("attachedTo", {}).get("podUID")

@@ -17,7 +17,7 @@ EXPIRED = {"type": "ERROR", "object": {"kind": "Status", "code": 410, "message":
 
 
 class Exchange(BaseHTTPRequestHandler):
-    """One request at a time. A hook that answers or hangs up ends it."""
+    """The request that is being served. If a hook answers or hangs up, it goes no further."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -92,7 +92,9 @@ class Exchange(BaseHTTPRequestHandler):
 
 
 class Proxy(ThreadingHTTPServer):
-    """Tests set the hooks `before`, `after` and `on_event`; the last sends what it likes."""
+    """Tests set three hooks, each of which gets the Exchange. `before` runs before a request is
+    forwarded, and `after` before its reply is. `on_event` gets each line of a watch as well, and
+    must send the line on itself."""
 
     request_queue_size = 128
 
@@ -116,7 +118,7 @@ class Proxy(ThreadingHTTPServer):
         self.on_event = Exchange.send_chunk
 
     def rotate_certificate(self):
-        """It is its own authority, so both change."""
+        """The certificate is self-signed, so this changes the authority too."""
         pair = (self.folder / "proxy.crt", self.folder / "proxy.key")
         key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes")
         names = ("-subj", "/CN=proxy", "-addext", "subjectAltName=IP:127.0.0.1")
@@ -131,6 +133,13 @@ class Proxy(ThreadingHTTPServer):
 
     def sent(self, method):
         return [route for command, route, _, _ in list(self.log) if command == method]
+
+    def has_watched(self, plural, since):
+        """Whether the controller has opened a watch on that resource after the time `since`."""
+        return any(
+            "watch" in query and route.endswith(f"/{plural}") and moment > since
+            for _, route, query, moment in list(self.log)
+        )
 
     def close(self):
         self.heal()

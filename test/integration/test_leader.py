@@ -34,6 +34,8 @@ def test_sigterm_hands_over_with_no_timer_involved(api, controllers):
     leader, standby = start_pair(controllers, ENDLESS_LEASE)
     api.create(vm("a", "Halted"))
     api.wait_reason(VM, "a", "Stopped")
+    controllers.wait_until_idle()
+    assert controllers.metrics[standby].reconcile_count() == 0
     assert ELECTED not in standby.log()
     assert "Stopped" not in standby.log()
 
@@ -45,6 +47,7 @@ def test_sigterm_hands_over_with_no_timer_involved(api, controllers):
 
 def test_a_standby_does_not_release_anothers_lease(controllers):
     _, standby = start_pair(controllers, ENDLESS_LEASE)
+    controllers.wait_until_idle()
     before = controllers.lease()
     standby.stop()
     assert controllers.lease() == before
@@ -65,6 +68,7 @@ def test_killing_the_leader_amid_50_starts_leaves_one_pod_each(api, controllers,
     assert any("schedulingGates" in pod["spec"] for pod in before)
     pods = {name: kubelets.boot(name) for name in names}
 
+    controllers.wait_until_idle()
     assert len(api.list("Pod")) == 50
     assert {uid(pod) for pod in before} <= {uid(pod) for pod in pods.values()}
     for item in api.list(VM):

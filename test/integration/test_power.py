@@ -24,7 +24,7 @@ def davit(api):
 
 
 @pytest.mark.parametrize("policy", ["Always", "RerunOnFailure", "Once", "Manual", "Halted"])
-def test_start_restart_and_stop_do_what_they_say(api, kubelets, davit, policy):
+def test_start_restart_and_stop_do_what_they_say(api, controllers, kubelets, davit, policy):
     api.create(vm("a", policy))
     runs = set()
     for _ in range(2):
@@ -39,6 +39,8 @@ def test_start_restart_and_stop_do_what_they_say(api, kubelets, davit, policy):
         api.wait_reason(VM, "a", "Stopped")
         api.wait_gone("Pod", "vm-a-0")
     assert len(runs) == 4
+    controllers.wait_until_idle()
+    assert not api.list("Pod")
 
 
 def test_an_action_that_cannot_be_done_says_why(api, davit):

@@ -1,4 +1,4 @@
-"""Where claims go and in which order, and how they move and are lost."""
+"""The queue of claims: which node each gets, in which order, and how claims move or lose holds."""
 
 import time
 
@@ -31,7 +31,7 @@ def all_of(*claims):
 
 
 class Pool:
-    """The class `test`, on nodes whose kubelets end holders when told to."""
+    """The GPUClass "test" and its nodes. `wait` plays the kubelet, and removes deleted holders."""
 
     def __init__(self, api, controllers, kubelets):
         self.api = api
@@ -55,7 +55,7 @@ class Pool:
         return eventually(check)
 
     def bind(self, name, node=None, **spec):
-        """Returns its node. The claim is free to leave it."""
+        """Creates a bound claim, and returns its node. No selector keeps the claim there."""
         self.api.create(claim(name, "test", nodeSelector=node and on_node(node), **spec))
         status = self.wait(name, phase="Bound")
         self.api.patch("GPUClaim", name, {"spec": {"nodeSelector": None}})
@@ -67,7 +67,16 @@ class Pool:
         for name in names:
             self.api.wait_reason("GPUClaim", name, "WaitingForGPU")
 
+    def assert_stays(self, name, **expected):
+        """Asserts that the claim has this status after the controller has done all that it will."""
+        self.kubelets.remove_deleted_holders()
+        self.controllers.wait_until_idle()
+        status = self.api.get("GPUClaim", name)["status"]
+        assert {key: status.get(key) for key in expected} == expected, status
+
     def phases(self):
+        """Returns each claim's phase, once the controller has no work left."""
+        self.controllers.wait_until_idle()
         claims = self.api.list("GPUClaim")
         return {item["metadata"]["name"]: item["status"]["phase"] for item in claims}
 
@@ -99,13 +108,13 @@ def test_spread_takes_the_emptiest_node(pool):
 def test_claims_are_served_oldest_first_across_a_restart(api, controllers, pool):
     pool.open({"a": 1})
     pool.bind("first")
-    line = ["z", "m", "a", "y", "b"]
-    pool.queue(*line)
+    queue = ["z", "m", "a", "y", "b"]
+    pool.queue(*queue)
     assert "ahead in line" in api.wait_reason("GPUClaim", "b", "WaitingForGPU")
     controllers.started[-1].kill()
     controllers.start()
 
-    for leaving, next_up in zip(["first", *line], line):
+    for leaving, next_up in zip(["first", *queue], queue):
         api.delete("GPUClaim", leaving)
         pool.wait(next_up, phase="Bound")
 
@@ -117,7 +126,7 @@ def test_a_waiting_claim_goes_before_a_waiting_pod(api, pool):
     assert TOTAL not in api.wait_reason(VM, "rival", "WaitingForGPU")
     pool.queue("second")
 
-    # Priority counts only once the scheduler's back-off is over, which only the clock shows.
+    # The holder's priority counts only after the scheduler's back-off, whose end no object shows.
     time.sleep(LONGEST_SCHEDULER_BACKOFF_SECONDS)
     api.delete("GPUClaim", "first")
     pool.wait("second", phase="Bound")
@@ -185,7 +194,7 @@ def test_an_attached_claim_moves_only_after_its_guest_has_ended(api, kubelets, p
 
     kubelets.drain("a")
     assert '"v" is on node a' in api.wait_reason("GPUClaim", "mine", "WaitingForNode")
-    pool.wait("mine", phase="Attached", nodeName="a")
+    pool.assert_stays("mine", phase="Attached", nodeName="a")
     api.wait_status("GPUClass", "test", inUse=1, held=0, free=1)
 
     kubelets.shut_down("v")
@@ -199,6 +208,7 @@ def test_a_guest_that_loses_its_holder_gets_the_slot_back(api, kubelets, pool):
     api.create(vm("v", instance=gpus(claimName="mine")))
     kubelets.boot("v")
     pool.queue("rival")
+    eventually(lambda: any(map(kubelets.is_refused, pool.holders("rival"))))
 
     api.delete("Pod", pool.holders("mine")[0]["metadata"]["name"])
     api.wait_reason("GPUClaim", "mine", "WaitingForNode")
@@ -215,6 +225,7 @@ def test_a_moment_without_gpus_moves_nothing(api, kubelets, pool):
 
     kubelets.set_allocatable("a", {GPU: "0"})
     assert "the hold ends at" in api.wait_reason("GPUClaim", "mine", "GPUsMissing")
+    pool.assert_stays("mine", phase="Bound", nodeName="a")
     kubelets.set_allocatable("a", {GPU: "1"})
     pool.wait("mine", phase="Bound", nodeName="a", shortSince=None)
     assert pool.holders("mine") == before
@@ -238,6 +249,7 @@ def test_a_lasting_shortage_ends_idle_and_new_holds_first(api, kubelets, pool):
     kubelets.set_allocatable("a", {GPU: "0"})
     pool.wait("old", phase="Lost")
     api.wait_reason("GPUClaim", "used", "Bound")
+    pool.assert_stays("used", phase="Attached", nodeName="a")
 
     kubelets.set_allocatable("a", {GPU: "3"})
     for name in ("new", "old"):
@@ -254,18 +266,21 @@ def test_a_claim_leaves_a_deleted_node_without_waiting_for_its_pod(api, pool):
 
 
 def test_a_vm_leaves_a_deleted_node_only_once_its_pod_is_gone(api, kubelets, pool):
-    pool.open({"a": 1, "b": 1}, grace="1s")
+    pool.open({"a": 2, "b": 2}, grace="1s")
     pool.bind("mine", "a")
+    pool.bind("idle", "a")
     api.create(vm("v", instance=gpus(claimName="mine")))
-    stranded = kubelets.boot("v")
+    old_pod = kubelets.boot("v")
 
+    # When the idle claim has moved, the grace period is over for the attached one too.
     api.delete("Node", "a")
-    api.wait_status("GPUClass", "test", capacity=1)
-    pool.wait("mine", phase="Attached", nodeName="a")
-    api.wait_status(VM, "v", vmPodUID=uid(stranded), lastRun=None)
+    api.wait_status("GPUClass", "test", capacity=2)
+    pool.wait("idle", phase="Bound", nodeName="b")
+    pool.assert_stays("mine", phase="Attached", nodeName="a")
+    api.wait_status(VM, "v", vmPodUID=uid(old_pod), lastRun=None)
 
-    # As the pod garbage collector would, a minute later.
-    kubelets.remove(stranded)
+    # Remove the pod, as the pod garbage collector would a minute later.
+    kubelets.remove(old_pod)
     pool.wait("mine", nodeName="b")
     api.power_on("v")
     assert kubelets.boot("v")["spec"]["nodeName"] == "b"
@@ -283,6 +298,7 @@ def test_claims_are_gathered_once_there_is_room(api, kubelets, pool):
     assert kubelets.boot("v")["spec"]["nodeName"] == "c"
     eventually(lambda: kubelets.remove_deleted_holders() or len(api.list("Pod")) == 3)
     api.wait_status("GPUClass", "test", held=0, inUse=2, free=2)
+    pool.controllers.wait_until_idle()
     assert "HolderEnded" not in api.event_reasons("x") + api.event_reasons("y")
 
 
@@ -314,7 +330,7 @@ def test_a_move_that_the_budget_refuses_keeps_the_hold_and_says_so(api, kubelets
     pool.bind("mine", "a")
     api.create(vm("v", instance=gpus(claimName="mine"), nodeSelector=on_node("b")))
     eventually(lambda: "exceeded quota" in api.wait_reason(VM, "v", "ClaimOnWrongNode"))
-    pool.wait("mine", phase="Bound", nodeName="a")
+    pool.assert_stays("mine", phase="Bound", nodeName="a")
 
     api.patch("ResourceQuota", "q", {"spec": {"hard": {f"requests.{SLOT}": "2"}}})
     assert kubelets.boot("v")["spec"]["nodeName"] == "b"

@@ -55,9 +55,11 @@ def test_of_many_writers_that_start_at_once_one_gets_the_volume(api, controllers
         return ungated and json.dumps(api.list(VM)).count('"VolumeInUse"') >= len(names) - 1
 
     eventually(settled)
+    controllers.wait_until_idle()
+    assert settled()
 
 
-def test_an_attachment_gets_no_gpu_uncounted(api, controller, kubelets):
+def test_a_gpu_named_by_a_network_attachment_takes_a_slot(api, controller, kubelets):
     api.create(gpu_class("test", GPU))
     api.wait_status("GPUClass", "test", free=1)
     networks = [{"name": "n", "multus": {"networkName": "sly"}}]

@@ -15,6 +15,7 @@ def test_a_start_is_four_writes_and_one_event(api, controllers, kubelets):
     api.create(vm("a"))
     pod = kubelets.boot("a")
     eventually(lambda: api.event_reasons("a"))
+    controllers.wait_until_idle()
     controllers.stop_all()
 
     assert controllers.requests() == [
@@ -39,7 +40,7 @@ def test_a_start_is_four_writes_and_one_event(api, controllers, kubelets):
         ("Once", "QEMUFailed", "Failed", False),
     ],
 )
-def test_run_policy_decides_a_restart(api, kubelets, policy, reason, phase, restarts):
+def test_run_policy_decides_a_restart(api, controllers, kubelets, policy, reason, phase, restarts):
     api.create(vm("a", policy))
     first = kubelets.boot("a")
     status = kubelets.end("a", reason)
@@ -48,14 +49,17 @@ def test_run_policy_decides_a_restart(api, kubelets, policy, reason, phase, rest
     assert ("nextRetryAt" in status) == restarts
     if not restarts:
         api.wait_gone("Pod", pod_name("a"))
+        controllers.wait_until_idle()
+        assert not api.list("Pod")
         api.power_on("a")
     assert uid(kubelets.boot("a")) != uid(first)
     api.wait_status(VM, "a", restartCount=1, powerAction=None, nextRetryAt=None)
 
 
-def test_manual_runs_only_on_power_on(api, kubelets):
+def test_manual_runs_only_on_power_on(api, controllers, kubelets):
     api.create(vm("a", "Manual"))
     assert "PowerOn" in api.wait_reason(VM, "a", "Stopped")
+    controllers.wait_until_idle()
     assert not api.list("Pod")
 
     api.power_on("a")
@@ -64,7 +68,7 @@ def test_manual_runs_only_on_power_on(api, kubelets):
     assert api.wait_reason(VM, "a", "QEMUFailed") == "From the launcher."
 
 
-def test_halted_stops_gracefully_and_ignores_power_on(api, kubelets):
+def test_halted_stops_gracefully_and_ignores_power_on(api, controllers, kubelets):
     api.create(vm("a", terminationGracePeriodSeconds=100))
     kubelets.boot("a")
     api.set_policy("a", "Halted")
@@ -73,10 +77,11 @@ def test_halted_stops_gracefully_and_ignores_power_on(api, kubelets):
     assert kubelets.shut_down("a")["phase"] == "Succeeded"
     api.power_on("a")
     api.wait_status(VM, "a", powerAction=None)
+    controllers.wait_until_idle()
     assert not api.list("Pod")
 
 
-def test_no_second_pod_while_the_first_shuts_down(api, kubelets):
+def test_no_second_pod_while_the_first_shuts_down(api, controllers, kubelets):
     api.create(vm("a"))
     first = kubelets.boot("a")
     api.set_policy("a", "Halted")
@@ -84,6 +89,8 @@ def test_no_second_pod_while_the_first_shuts_down(api, kubelets):
     api.set_policy("a", "Always")
 
     api.wait_status(VM, "a", observedGeneration=3, vmPodUID=uid(first))
+    controllers.wait_until_idle()
+    assert [uid(pod) for pod in api.list("Pod")] == [uid(first)]
     assert "nextRetryAt" not in kubelets.shut_down("a")
     assert uid(kubelets.boot("a")) != uid(first)
 
@@ -106,8 +113,7 @@ def test_back_off_grows_and_survives_the_controller(api, controllers, controller
 
     controller.stop()
     controllers.start()
-    api.create(vm("later", "Halted"))
-    api.wait_reason(VM, "later", "Stopped")
+    controllers.wait_until_idle()
     assert api.get(VM, "a")["status"] == status
     assert not api.list("Pod")
 
@@ -135,10 +141,11 @@ def test_a_pod_that_vanished_unseen_has_failed(api, controllers, controller, kub
     controllers.start()
     api.wait_reason(VM, "a", "PodVanished")
     assert controllers.requests()[0] == "get pods vm-a-0"
+    controllers.wait_until_idle()
     assert not api.list("Pod")
 
 
-def test_an_edit_waits_for_the_next_start(api, kubelets):
+def test_an_edit_waits_for_the_next_start(api, controllers, kubelets):
     api.create(vm("a"))
     first = kubelets.boot("a")
 
@@ -149,6 +156,7 @@ def test_an_edit_waits_for_the_next_start(api, kubelets):
 
     api.patch(VM, "a", {"spec": {"instance": {"cpu": {"vcpus": 4}}}})
     api.wait_reason(VM, "a", "SpecChanged", "RestartRequired")
+    controllers.wait_until_idle()
     api.wait_status(VM, "a", phase="Running", vmPodUID=uid(first))
     assert "deletionTimestamp" not in api.get("Pod", "vm-a-0")["metadata"]
 
@@ -170,7 +178,7 @@ def test_correcting_an_unschedulable_vm_starts_it(api, kubelets):
     api.wait_status(VM, "a", restartCount=None, failureCount=None)
 
 
-def test_broken_vms_say_why_and_hold_up_no_other(api, kubelets):
+def test_broken_vms_say_why_and_hold_up_no_other(api, controllers, kubelets):
     api.create(vm("vendor", instance=gpus(resourceName="amd.com/S7100")))
     api.create(vm("classless", instance=gpus(className="none")))
     api.create(vm("priority", priorityClassName="none"))
@@ -183,6 +191,8 @@ def test_broken_vms_say_why_and_hold_up_no_other(api, kubelets):
     assert api.wait_reason(VM, "classless", "ClassNotFound") == 'There is no GPUClass "none".'
     assert "no PriorityClass with name none" in api.wait_reason(VM, "priority", "PodRefused")
     eventually(lambda: api.event_reasons("vendor") == ["InvalidSpec"])
+    controllers.wait_until_idle()
+    assert api.event_reasons("vendor") == ["InvalidSpec"]
     assert api.names("Pod") == ["vm-good-0"]
 
 
@@ -198,7 +208,7 @@ def test_a_refused_vm_starts_when_its_quota_is_raised(api, kubelets):
     kubelets.boot("a")
 
 
-def test_a_recreated_vm_waits_for_its_namesakes_guest(api, kubelets):
+def test_a_recreated_vm_waits_for_the_old_guest_to_end(api, kubelets):
     api.create(vm("a"))
     old = kubelets.boot("a")
     api.delete(VM, "a")

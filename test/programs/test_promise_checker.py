@@ -1,0 +1,161 @@
+"""The promise checker can fail: it refuses made-up histories that each break one promise."""
+
+import copy
+
+import pytest
+
+from support.objects import VM, claim, gpus, pod, vm
+from support.promises import INVALID_MARK, check_history
+
+GPU = "nvidia.com/TEST"
+DELETED = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
+BOOTED = {"phase": "Running", "containerStatuses": [{"started": True}]}
+
+
+class Story:
+    """A history that a test writes. An object's name is also its UID."""
+
+    def __init__(self):
+        self.objects = {}
+        self.events = []
+        self.deletions = {}
+
+    def add(self, item, **sections):
+        name = item["metadata"]["name"]
+        item["metadata"].update(uid=name, generation=1)
+        self.objects[name] = {"status": {}, **item}
+        self.change(name, **sections)
+
+    def change(self, name, **sections):
+        """Sets fields in the object's metadata, spec or status."""
+        item = copy.deepcopy(self.objects[name])
+        for section, fields in sections.items():
+            item[section].update(fields)
+        self.objects[name] = item
+        self.events.append(("MODIFIED", item))
+
+    def add_gated_pod(self, name):
+        item = pod(name, {GPU: "1"}, schedulingGates=[{}], terminationGracePeriodSeconds=45)
+        owners = [{"kind": VM, "uid": "vm"}]
+        metadata = {"ownerReferences": owners, "labels": {"davit.dev/vm": "vm"}}
+        self.add(item, metadata=metadata, status={"phase": "Pending"})
+
+    def ungate(self, name):
+        self.change(name, spec={"schedulingGates": None, "nodeName": "one"})
+
+    def delete_as_controller(self, name, **options):
+        self.deletions[name] = options
+        self.change(name, metadata=DELETED)
+
+    def check(self):
+        check_history(self.events, {GPU: 1}, self.deletions)
+
+
+@pytest.fixture
+def story():
+    """A VM under Once whose guest runs on a claim, which holds the only GPU."""
+    story = Story()
+    story.add(claim("claim", "test", count=1), status={"phase": "Bound", "nodeName": "one"})
+    owned = {"ownerReferences": [{"kind": "GPUClaim", "uid": "claim"}]}
+    story.add(pod("holder", nodeName="one"), metadata=owned, status={"phase": "Running"})
+
+    story.add(vm("vm", "Once", gpus(claimName="claim"), terminationGracePeriodSeconds=30))
+    story.add_gated_pod("guest")
+    story.change("vm", status={"vmPodUID": "guest"})
+    story.change("claim", status={"phase": "Attached", "attachedTo": {"podUID": "guest"}})
+    story.ungate("guest")
+    story.change("guest", status=BOOTED)
+    return story
+
+
+def halt(story, **options):
+    story.change("vm", spec={"runPolicy": "Halted"}, status={"stopReason": "Halted"})
+    story.delete_as_controller("guest", **options)
+
+
+def start_a_second_guest(story):
+    story.add_gated_pod("second")
+    story.ungate("second")
+
+
+def start_an_unrecorded_pod(story):
+    story.change("guest", status={"phase": "Failed"})
+    start_a_second_guest(story)
+
+
+def delete_by_force(story):
+    halt(story, gracePeriodSeconds=0)
+
+
+def give_the_gpu_to_a_rival(story):
+    story.add(pod("rival", {GPU: "1"}, nodeName="one"), status={"phase": "Pending"})
+
+
+def take_the_claim_from_its_guest(story):
+    story.change("claim", status={"attachedTo": {"podUID": "other"}})
+
+
+def end_the_hold(story):
+    story.delete_as_controller("holder")
+
+
+def stop_the_guest(story):
+    story.delete_as_controller("guest")
+
+
+def restart_for_an_edit(story):
+    story.change("vm", status={"stopReason": "Outdated"})
+    story.delete_as_controller("guest")
+
+
+def cut_the_shutdown_short(story):
+    halt(story, gracePeriodSeconds=1)
+
+
+def count_an_eviction_as_a_success(story):
+    story.change("vm", status={"lastRun": {"reason": "Evicted", "succeeded": True}})
+
+
+def plan_a_second_run(story):
+    story.change("vm", status={"nextRetryAt": "2026-01-01T00:00:00Z"})
+
+
+def wait_without_a_reason(story):
+    ready = {"type": "Ready", "reason": "", "message": ""}
+    story.change("vm", status={"phase": "Pending", "conditions": [ready]})
+
+
+def run_an_invalid_vm(story):
+    story.change("vm", metadata={"labels": {INVALID_MARK: "yes"}})
+    story.change("guest")
+
+
+def test_a_start_and_a_shutdown_break_no_promise(story):
+    halt(story)
+    story.change("guest", status={"phase": "Succeeded"})
+    story.check()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "complaint"),
+    [
+        (start_a_second_guest, "1: a VM has two guests"),
+        (start_an_unrecorded_pod, "1: a pod that is not recorded may run"),
+        (delete_by_force, "1: a pod was deleted by force"),
+        (give_the_gpu_to_a_rival, "2: a held GPU is taken"),
+        (take_the_claim_from_its_guest, "2: a claim has left a guest"),
+        (end_the_hold, "3: the controller has ended a hold unasked"),
+        (stop_the_guest, "3: the controller has stopped a guest unasked"),
+        (restart_for_an_edit, "4: an edit has stopped a guest"),
+        (cut_the_shutdown_short, "5: a shutdown was cut short"),
+        (count_an_eviction_as_a_success, "6: a failure counts as a success"),
+        (plan_a_second_run, "6: a VM under Once is due to run again"),
+        (wait_without_a_reason, "7: a wait has no reason"),
+        (run_an_invalid_vm, "10: an invalid VM has a pod"),
+    ],
+    ids=lambda value: getattr(value, "__name__", "refused"),
+)
+def test_a_broken_promise_is_reported(story, mistake, complaint):
+    mistake(story)
+    with pytest.raises(AssertionError, match=f"^promise {complaint}"):
+        story.check()

@@ -75,9 +75,10 @@ def test_a_failed_liveness_probe_is_a_failure(api):
 
 @pytest.mark.node2
 def test_a_gpu_with_no_address_is_explained(api):
-    """As with a plugin for containers, or with none after the kubelet has lost its checkpoint."""
-    amounts = {"nvidia.com/gpu": "1"}
-    api.patch_status("Node", "node2", {"capacity": amounts, "allocatable": amounts})
+    """The pod gets a GPU but no variable with its PCI address. That happens with a device plugin
+    made for containers, or when the kubelet has lost its checkpoint."""
+    capacity = {"nvidia.com/gpu": "1"}
+    api.patch_status("Node", "node2", {"capacity": capacity, "allocatable": capacity})
     api.create(guest("a", "Manual", instance=gpus(resourceName="nvidia.com/gpu")))
     api.power_on("a")
     message = api.wait_reason(VM, "a", "DeviceUnavailable")
@@ -111,4 +112,7 @@ def test_guests_outlive_the_control_plane(rig, api):
     api.create(guest("later", "Halted"))
     api.wait_reason(VM, "later", "Stopped")
     assert api.get(VM, "a") == before
-    assert uid(api.get("Pod", "vm-a-0")) == before["status"]["vmPodUID"]
+    guest_pod = api.get("Pod", "vm-a-0")
+    assert uid(guest_pod) == before["status"]["vmPodUID"]
+    assert "deletionTimestamp" not in guest_pod["metadata"]
+    assert fetch(before["status"]["ip"]) == "hello from a"

@@ -1,4 +1,4 @@
-"""Real guests on nodes that fail them, with the checker looking on."""
+"""Real guests whose node, QEMU or volume fails. Each test's history is checked afterwards."""
 
 import pytest
 
@@ -14,6 +14,7 @@ from support.objects import VM, on_node, on_volume
 def checker(rig, api):
     checker = Checker(rig, api)
     yield
+    assert api.list(VM)
     checker.check_reasons()
     checker.check_history()
 

@@ -89,7 +89,9 @@ def test_prometheus_scrapes_and_every_panel_has_data(rig, api, prometheus):
     assert query("sum(leader_election_master_status)") == ["1"]
 
     for rule in yaml.safe_load((FILES / "alerts.yaml").read_text())["groups"][0]["rules"]:
-        for name in re.findall(r"\b(?:davit|controller|workqueue|leader)_\w+", rule["expr"]):
+        names = re.findall(r"\b(?:up\b|(?:davit|controller|workqueue|leader)_\w+)", rule["expr"])
+        assert names, f"no known metric is in {rule['expr']}"
+        for name in names:
             assert query(name), name
     for address in replicas:
         run("promtool", "check", "metrics", stdin=webhooks.scrape(address, trusted, token)[1])

@@ -25,7 +25,8 @@ def running_holder(api):
 
 @pytest.fixture
 def holder(rig, api):
-    """Of the claim "mine", which has the only GPU, on node2. The pod "rival" waits for that."""
+    """Returns the holder pod of the claim "mine", which holds the only GPU, on node2. The pod
+    "rival" waits for that GPU."""
     install.offer_gpus(rig, "node2")
     api.create(gpu_class("emulated", GPU))
     api.wait_reason("GPUClass", "emulated", "Enforced", "Enforced")
@@ -46,7 +47,7 @@ def assert_still_held(api):
 
 
 def wait_for_kubelet(api):
-    """Until it has admitted a new pod, and so has judged the old ones."""
+    """Waits until node2's kubelet has handled a new pod. By then it has re-admitted the old."""
     api.create(pod("canary", nodeName="node2"))
     eventually(lambda: api.get("Pod", "canary")["status"]["phase"] != "Pending")
     api.delete("Pod", "canary")
@@ -76,6 +77,7 @@ def test_a_hold_outlasts_a_kubelet_restart_and_a_reboot_without_the_plugin(rig, 
     remote.call(rig, "node2", "restart_kubelet")
     wait_for_kubelet(api)
     assert "lastRun" not in api.get(VM, "owner")["status"]
+    assert api.get("Pod", "vm-owner-0")["status"]["phase"] == "Running"
 
     install.offer_gpus(rig)
     remote.call(rig, "node2", "reboot")
@@ -96,16 +98,16 @@ def test_memory_pressure_spares_a_holder_or_gives_it_back(rig, api, holder):
         )
 
     short = {"memory.available": "99.9%"}
-    patient = {"evictionSoft": short, "evictionSoftGracePeriod": {"memory.available": "1h"}}
+    warn_only = {"evictionSoft": short, "evictionSoftGracePeriod": {"memory.available": "1h"}}
     try:
-        remote.call(rig, "node2", "restart_kubelet", **patient)
+        remote.call(rig, "node2", "restart_kubelet", **warn_only)
         wait_for_pressure()
-        remote.call(rig, "node2", "restart_kubelet", **patient)
+        remote.call(rig, "node2", "restart_kubelet", **warn_only)
         wait_for_kubelet(api)
         assert uid(running_holder(api)) == uid(holder)
 
-        hasty = {"evictionSoftGracePeriod": {"memory.available": "1s"}}
-        remote.call(rig, "node2", "restart_kubelet", **{**patient, **hasty})
+        evict_soon = {"evictionSoftGracePeriod": {"memory.available": "1s"}}
+        remote.call(rig, "node2", "restart_kubelet", **{**warn_only, **evict_soon})
         api.wait_status("GPUClaim", "mine", phase="Lost")
     finally:
         remote.call(rig, "node2", "restart_kubelet")

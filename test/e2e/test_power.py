@@ -29,7 +29,7 @@ def test_pause_resume_reset_and_a_guests_own_reboot_stay_in_the_pod(api, davit):
     assert "not running" in davit.refusal("pause", "a")
     assert davit("start", "a") == "virtualmachine/a started\n"
     assert "running already" in davit("start", "a")
-    console(api, "a")
+    assert ask(api, "a", "echo listening") == "listening"
     first = api.get(VM, "a")["status"]
 
     assert davit("pause", "a") == "virtualmachine/a paused\n"
@@ -128,7 +128,7 @@ def test_console_screenshot_and_vnc(api, davit, tmp_path):
 
 
 def vnc_screen_size(port):
-    """The opening of RFC 6143, with no authentication."""
+    """Does the VNC handshake of RFC 6143, with no authentication, and returns (width, height)."""
     with socket.create_connection(("127.0.0.1", port), timeout=120) as connection:
         replies = connection.makefile("rb")
         connection.sendall(replies.read(12))

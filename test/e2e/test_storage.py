@@ -18,6 +18,11 @@ def create_data(api, kind, name, **data):
     api.create({"kind": kind, "metadata": {"name": name}, key: data})
 
 
+def run_quietly(api, name, script):
+    """Asserts that `script` runs to its end in the guest, and prints nothing."""
+    assert ask(api, name, f"set -e; {script}; echo finished") == "finished"
+
+
 def test_disks_that_last_for_one_run(rig, api):
     user_data = "#cloud-config\n" + "# top secret\n" * 5100
     create_data(api, "Secret", "login", value=user_data)
@@ -37,9 +42,9 @@ def test_disks_that_last_for_one_run(rig, api):
     api.create(item)
 
     assert 'disk vdd is "T-1", read-only 1' in console(api, "a")
-    assert not ask(api, "a", "mkdir /a /b /c; modprobe -a ahci sd_mod sr_mod ext4 crc32c_generic")
+    run_quietly(api, "a", "mkdir /a /b /c; modprobe -a ahci sd_mod sr_mod ext4 crc32c_generic")
     eventually(lambda: ask(api, "a", "ls /dev/sda /dev/sr0").split() == ["/dev/sda", "/dev/sr0"])
-    assert ask(api, "a", "mount -t ext4 /dev/vda /a; cmp /init /a/init; touch /a/new") == ""
+    run_quietly(api, "a", "mount -t ext4 /dev/vda /a; cmp /init /a/init; touch /a/new")
     assert hashlib.sha256(user_data.encode()).hexdigest() in ask(api, "a", "sha256sum /seed/u*")
     assert ask(api, "a", "cat /seed/network-config") == "v: 2"
     assert ask(api, "a", "mount -r $(findfs LABEL=KEYS) /b; cat /b/token") == "hush"
@@ -105,6 +110,6 @@ def test_a_data_volume_is_awaited_and_folders_are_shared(api, volumes):
     assert ask(api, "a", "blockdev --getsize64 /dev/vdb") == str(64 * MIB)
 
     script = "modprobe virtiofs; mkdir /m; mount -t virtiofs models /m; cp /m/weights /m/copy"
-    assert ask(api, "a", f"{script}; chown 1000 /m/copy; sync") == ""
+    run_quietly(api, "a", f"{script}; chown 1000 /m/copy; sync")
     assert (models / "copy").read_text() == "heavy"
     assert (models / "copy").stat().st_uid == 1000

@@ -16,11 +16,13 @@ BRIEF = ["-seed=1", "-runs=5000"]
 
 
 def fuzz(target, limits):
-    """Whether it has found nothing. An input that breaks it stays in its folder."""
+    """Returns whether the target survived. An input that breaks it is kept in the run's folder."""
     folder = BUILD / "fuzz/runs" / target
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "corpus").mkdir(parents=True)
-    for number, seed in enumerate(SEEDS[target]()):
+    seeds = list(SEEDS[target]())
+    assert seeds, f"{target} has no seeds"
+    for number, seed in enumerate(seeds):
         (folder / "corpus" / f"seed-{number}").write_bytes(seed)
     for path in REGRESSIONS.glob(f"{target}-*"):
         shutil.copy(path, folder / "corpus")
@@ -29,16 +31,17 @@ def fuzz(target, limits):
     with (folder / "log").open("w") as log:
         passed = subprocess.run(command, cwd=folder, stderr=log).returncode == 0
     lines = (folder / "log").read_text(errors="replace").splitlines()
-    print(
-        f"{target}: {lines[-1]}" if passed else "\n".join([f"{folder}:", *lines[-60:]]), flush=True
-    )
+    if passed:
+        print(f"{target}: {lines[-1]}", flush=True)
+    else:
+        print(f"{folder}:", *lines[-60:], sep="\n", flush=True)
     return passed
 
 
 def main():
     parser = argparse.ArgumentParser(prog="fuzz", description=__doc__)
     parser.add_argument(
-        "--seconds", type=int, help="for each; otherwise briefly, with a fixed seed"
+        "--seconds", type=int, help="time per target; by default a brief run with a fixed seed"
     )
     parser.add_argument("--only", nargs="+", choices=SEEDS, default=SEEDS)
     options = parser.parse_args()

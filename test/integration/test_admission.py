@@ -131,7 +131,7 @@ def test_an_order_that_cannot_be_met_is_refused(api, admission, kubelets):
         api, claim("c", "test", count=4)
     )
 
-    api.create(claim("patient", "test", count=2))
+    api.create(claim("waiting", "test", count=2))
     assert "the claim will wait" in api.warnings[0]
 
     api.delete("GPUClass", "test")
@@ -140,8 +140,9 @@ def test_an_order_that_cannot_be_met_is_refused(api, admission, kubelets):
 
 def test_a_missing_class_is_read_live_before_a_refusal(api, admission):
     process = admission("--log-level=debug")
-    refusal(api, claim("c", "none"))
-    assert '/gpuclasses"' in process.log()
+    reads = process.log().count('/gpuclasses"')
+    assert 'no GPUClass "none"' in refusal(api, claim("c", "none"))
+    assert process.log().count('/gpuclasses"') > reads
 
 
 def test_with_the_webhooks_down_only_new_and_edited_specs_are_refused(api, admission, kubelets):

@@ -1,6 +1,7 @@
 """Each of the chart's values, and the rights that it grants."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -14,7 +15,7 @@ MONITOR = "metrics.serviceMonitor.enabled=true,metrics.serviceMonitor."
 ALERTS = "metrics.alerts.enabled=true"
 DASHBOARD = "metrics.dashboard.enabled=true"
 
-# The values to set, the kind of object, and text that it has only then.
+# The values to set, a kind, and text that objects of that kind have only with those values.
 CASES = [
     ("replicas=3", "Deployment", '"replicas": 3'),
     ("controller.image.repository=example.com/c", "Deployment", "example.com/c:0."),
@@ -63,7 +64,7 @@ CASES = [
     ("createNamespace=true", "Namespace", "restricted"),
 ]
 
-# The same, with text that it has only by default.
+# Like CASES, but the text is there by default, and the values remove it.
 DROPPED = [
     ("gpu.enabled=false", "ClusterRole", '"nodes'),
     ("gpu.enabled=false", "ValidatingWebhookConfiguration", "gpucla"),
@@ -117,8 +118,12 @@ def leaves(values, prefix=""):
 
 
 def test_every_value_has_a_case():
-    for name in leaves(yaml.safe_load((CHART / "values.yaml").read_text())):
-        assert any(name in values for values, _, _ in CASES + DROPPED), name
+    names = list(leaves(yaml.safe_load((CHART / "values.yaml").read_text())))
+    assert "controller.image.tag" in names
+    for name in names:
+        # The whole name must match: a case for node.tolerations is none for tolerations.
+        setting = re.compile(rf"(^|,){re.escape(name)}[=.\[]")
+        assert any(setting.search(values) for values, _, _ in CASES + DROPPED), name
 
 
 @pytest.mark.parametrize("values", ["replica=3", "replicas=-1", "gpu.rawResourceNames=never"])
@@ -140,6 +145,8 @@ def test_the_controller_lacks_rights_that_it_does_not_need(rig, right):
     verb, resource = right.split()
     resource, _, subresource = resource.partition("/")
     user = "--as=system:serviceaccount:davit-system:davit-controller"
+    # The answer for an unknown user is "no" too, so first check a right that the controller has.
+    run("kubectl", "auth", "can-i", "-A", "create", "pods", user)
     with pytest.raises(RigError, match="failed: no$"):
         run("kubectl", "auth", "can-i", "-A", verb, resource, f"--subresource={subresource}", user)
 

@@ -1,4 +1,4 @@
-"""Other people's pods, and a tenant's tricks, against the pod webhook and the policies."""
+"""The pod webhook and the admission policies keep other pods and tenants away from held GPUs."""
 
 import functools
 
@@ -17,23 +17,30 @@ def limits_in_dry_run(api, item):
     return api.create(item, dryRun="All")["spec"]["containers"][0]["resources"]["limits"]
 
 
-def refused(api, item, message, user=None):
-    """Waits, since the API server hears of a new class a moment after the controller says so."""
+def refusal(api, item, user=None):
+    """Returns the error of a dry run, or "" if the item is admitted."""
+    try:
+        api.create(item, dryRun="All", user=user)
+    except ApiError as error:
+        return str(error)
+    return ""
 
-    def check():
-        try:
-            api.create(item, dryRun="All", user=user)
-        except ApiError as error:
-            assert message in str(error)
-            return True
-        return False
 
-    eventually(check)
+def wait_for_rule(api, item, message, user=None):
+    """The API server applies a new rule a moment after it was written. Use this for that moment
+    only. Once a rule is in force, `refusal` must show it at the first attempt."""
+    eventually(lambda: message in refusal(api, item, user))
+
+
+def is_seen_by_the_pod_webhook(api):
+    """Whether the webhook gives a pod with a GPU its slot, or else tells it to use a VM."""
+    probe = pod("probe", {GPU: "1"})
+    return "only for a VirtualMachine" in refusal(api, probe) or limits_in_dry_run(api, probe)[SLOT]
 
 
 @pytest.fixture
 def held(api, admission, kubelets):
-    """Returns a function that starts the controller, and holds the cluster's only GPU."""
+    """Returns a function that starts the controller and claims the cluster's only GPU."""
 
     def start(*flags):
         process = admission(*flags)
@@ -43,6 +50,7 @@ def held(api, admission, kubelets):
         api.wait_status("GPUClass", "test", free=1)
         api.create(claim("mine", "test"))
         api.wait_status("GPUClaim", "mine", phase="Bound")
+        eventually(lambda: is_seen_by_the_pod_webhook(api))
         return process
 
     return start
@@ -60,8 +68,6 @@ def tenant(api):
 
 def test_a_plain_pod_gets_slots_and_waits_whatever_its_labels(api, held):
     held()
-    eventually(lambda: limits_in_dry_run(api, pod("probe", {GPU: "1"}))[SLOT])
-
     rival = pod("vm-forged-0", {GPU: "1", SLOT: "0", TOTAL: "0"})
     rival["metadata"]["labels"] = {"davit.dev/vm": "forged", "davit.dev/claim": "mine"}
     rival["spec"]["initContainers"] = [{**rival["spec"]["containers"][0], "name": "first"}]
@@ -77,16 +83,16 @@ def test_a_plain_pod_gets_slots_and_waits_whatever_its_labels(api, held):
 
 def test_under_forbidden_only_vms_get_managed_gpus(api, held, kubelets):
     held("--gpu-raw-resource-names=forbidden", "--gpu-resource-names=nvidia.com/LISTED")
-    refused(api, pod("a", {GPU: "1"}), 'only for a VirtualMachine with className "test"')
-    refused(api, pod("a", {"nvidia.com/LISTED": "1"}), "none has it")
+    assert 'only for a VirtualMachine with className "test"' in refusal(api, pod("a", {GPU: "1"}))
+    assert "none has it" in refusal(api, pod("a", {"nvidia.com/LISTED": "1"}))
     api.create(pod("other", {"nvidia.com/OTHER": "1"}))
     api.create(vm("a", instance=gpus(claimName="mine")))
     kubelets.boot("a")
 
 
-def test_while_the_webhook_is_down_only_others_gpu_pods_wait(api, held):
+def test_while_the_webhook_is_down_only_pods_with_managed_gpus_are_refused(api, held):
     held().stop()
-    refused(api, pod("a", {GPU: "1"}), "failed calling webhook")
+    assert "failed calling webhook" in refusal(api, pod("a", {GPU: "1"}))
     api.create(pod("plain"))
     api.create(pod("unmanaged", {"example.com/nic": "1"}))
 
@@ -94,8 +100,9 @@ def test_while_the_webhook_is_down_only_others_gpu_pods_wait(api, held):
 def test_without_the_webhook_the_policy_refuses_and_the_class_says_so(api, controller):
     api.create(gpu_class("test", GPU))
     api.wait_reason("GPUClass", "test", "WebhookMissing", "Enforced")
-    refused(api, pod("a", {GPU: "1"}), "as many slots")
-    refused(api, pod("a", {SLOT: "1"}), "as many slots")
+    wait_for_rule(api, pod("a", {GPU: "1"}), "as many slots")
+    assert "as many slots" in refusal(api, pod("a", {GPU: "1"}))
+    assert "as many slots" in refusal(api, pod("a", {SLOT: "1"}))
 
     api.delete("GPUClass", "test")
     eventually(lambda: limits_in_dry_run(api, pod("a", {GPU: "1"})))
@@ -111,7 +118,7 @@ def test_a_missing_policy_shows_on_the_class(api, held, tenant):
     finally:
         run("kubectl", "apply", "-f", "-", stdin=binding)
     api.wait_reason("GPUClass", "test", "Enforced", "Enforced")
-    refused(api, pod("davit-hold-forged"), "delete the GPUClaim instead", user="tenant")
+    wait_for_rule(api, pod("davit-hold-forged"), "delete the GPUClaim instead", user="tenant")
 
 
 def test_a_tenant_cannot_end_or_forge_a_holder(api, held, tenant):
@@ -144,10 +151,9 @@ def test_a_tenant_cannot_open_the_gate(api, tenant, controllers):
 def test_priority_does_not_win_a_held_gpu(api, held):
     held()
     run("kubectl", "create", "priorityclass", api.namespace, "--value=2000000")
-    refused(
-        api, pod("a", {GPU: "1"}, priorityClassName="system-node-critical"), "above the holders"
-    )
-    refused(api, pod("a", priorityClassName="davit-holder"), "is reserved")
+    critical = pod("a", {GPU: "1"}, priorityClassName="system-node-critical")
+    assert "above the holders" in refusal(api, critical)
+    assert "is reserved" in refusal(api, pod("a", priorityClassName="davit-holder"))
     api.create(vm("a", instance=gpus(className="test"), priorityClassName=api.namespace))
     eventually(lambda: "above the holders" in api.wait_reason(VM, "a", "PodRefused"))
 

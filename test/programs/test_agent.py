@@ -13,7 +13,7 @@ from rig.system import BUILD, REPO, run
 from support.api import eventually
 from support.device_plugin import PluginClient, message, nodes_of
 from support.machine import MDEV, SOUND
-from support.process import Process
+from support.process import Process, has_sanitizer_report
 
 AGENT = BUILD / "sanitized/davit-node"
 EXAMPLES = REPO / "manifests/examples/providers"
@@ -135,7 +135,13 @@ def test_mdev_usb_and_kvm_without_cdi(machine, node):
     assert list(nodes_of(grant)) == ["/dev/bus/usb/001/009"]
 
     assert list(nodes_of(node.plugin("davit.dev/kvm").allocate("kvm#999"))) == ["/dev/kvm"]
+
+    # The machine has no /dev/net/tun. Each resource's socket exists before it is registered.
+    served = set(node.folder.glob("*.sock")) - {node.folder / "kubelet.sock"}
+    eventually(lambda: served == set(node.sockets.copy().values()))
     assert "davit.dev/tun" not in node.sockets
+    machine.add_nodes("/dev/net/tun")
+    assert set(node.plugin("davit.dev/tun").health().values()) == {"Healthy"}
 
 
 NVIDIA = "nvidia1 nvidiactl nvidia-uvm"
@@ -212,7 +218,7 @@ def test_a_bad_configuration_is_refused_by_field(folder, config, error):
     command = [AGENT, f"--config={folder}/config", f"--plugin-dir={folder}", "--cdi-dir="]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.returncode == 1
-    assert error in result.stderr and "Sanitizer" not in result.stderr
+    assert error in result.stderr and not has_sanitizer_report(result.stderr)
 
 
 def test_probe_names_obstacles_and_its_configuration_works(machine, node):

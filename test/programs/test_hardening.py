@@ -1,4 +1,4 @@
-"""The release builds."""
+"""The release builds have the compiler's and the linker's hardening."""
 
 import re
 
@@ -16,4 +16,5 @@ def test_a_program_is_hardened(program):
     assert "GNU_RELRO" in facts
     assert "__stack_chk_fail" in facts
     assert re.search(r"__v?\w*printf_chk", facts)
-    assert not re.search(r"GNU_STACK.* RWE ", facts)
+    # Without this segment the stack would be executable.
+    assert re.search(r"GNU_STACK.* RW ", facts)

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from rig.system import BUILD, REPO
+from support.process import has_sanitizer_report
 
 VM = """\
 apiVersion: davit.dev/v1alpha1
@@ -27,7 +28,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for 
 def plugin(*arguments, stdin=b""):
     command = [BUILD / "sanitized/kubectl-davit", *arguments]
     result = subprocess.run(command, input=stdin, capture_output=True, timeout=120, env={})
-    assert b"Sanitizer" not in result.stderr
+    assert not has_sanitizer_report(result.stderr.decode()), result.stderr
     return result.returncode, result.stdout.decode(), result.stderr.decode()
 
 
@@ -65,7 +66,9 @@ def test_classes_and_claims_in_the_input_are_used():
     ids=["crlf", "mark", "utf-16", "big-endian", "documents", "merge", "json", "list"],
 )
 def test_a_file_as_people_save_it_gives_the_same_pod(content):
-    assert render(content)[:2] == render(VM)[:2]
+    _, expected, _ = render(VM)
+    assert yaml.safe_load(expected)["kind"] == "Pod"
+    assert render(content)[:2] == (0, expected)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +97,7 @@ def test_a_file_as_people_save_it_gives_the_same_pod(content):
     ],
     ids=range(11),
 )
-def test_faults_come_with_their_line_and_field(content, errors):
+def test_bad_input_is_refused_with_its_cause(content, errors):
     status, output, complaints = render(content)
     assert (status, output) == (1, "")
     for error in errors:

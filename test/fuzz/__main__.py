@@ -1,6 +1,7 @@
 """Runs each target on its seeds, on the inputs that once broke it, and then on new ones."""
 
 import argparse
+import json
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,16 @@ from .seeds import SEEDS
 PROGRAMS = BUILD / "fuzz/test/fuzz"
 REGRESSIONS = Path(__file__).with_name("regressions")
 BRIEF = ["-seed=1", "-runs=5000"]
+
+
+def built_targets():
+    """Returns the names of the programs that test/fuzz/meson.build defines."""
+    targets = json.loads((BUILD / "fuzz/meson-info/intro-targets.json").read_text())
+    return {
+        target["name"]
+        for target in targets
+        if target["type"] == "executable" and target["defined_in"].endswith("test/fuzz/meson.build")
+    }
 
 
 def fuzz(target, limits):
@@ -45,6 +56,9 @@ def main():
     )
     parser.add_argument("--only", nargs="+", choices=SEEDS, default=SEEDS)
     options = parser.parse_args()
+
+    forgotten = built_targets() - SEEDS.keys()
+    assert not forgotten, f"{forgotten} would never run: add seeds to seeds.py"
 
     limits = [f"-max_total_time={options.seconds}"] if options.seconds else BRIEF
     results = [fuzz(target, limits) for target in options.only]

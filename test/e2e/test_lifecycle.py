@@ -46,10 +46,10 @@ def test_a_guest_that_ignores_the_button_is_still_stopped(api):
     ("policy", "script", "reason", "restarts"),
     [
         ("Always", POWER_OFF, "GuestShutdown", True),
-        ("RerunOnFailure", POWER_OFF, "GuestShutdown", False),
-        ("RerunOnFailure", PANIC, "GuestPanicked", True),
         ("Once", PANIC, "GuestPanicked", False),
-        ("Manual", POWER_OFF, "GuestShutdown", False),
+        pytest.param("RerunOnFailure", POWER_OFF, "GuestShutdown", False, marks=pytest.mark.long),
+        pytest.param("RerunOnFailure", PANIC, "GuestPanicked", True, marks=pytest.mark.long),
+        pytest.param("Manual", POWER_OFF, "GuestShutdown", False, marks=pytest.mark.long),
     ],
 )
 def test_run_policies(api, policy, script, reason, restarts):

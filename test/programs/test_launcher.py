@@ -140,7 +140,8 @@ def kernel_image(machine, name):
 
 
 @pytest.mark.parametrize(
-    "settings, remedy", [({"firmware": "UEFI"}, "bzImage"), ({"architecture": "arm64"}, "Image file")]
+    "settings, remedy",
+    [({"firmware": "UEFI"}, "bzImage"), ({"architecture": "arm64"}, "Image file")],
 )
 def test_a_kernel_that_uefi_cannot_boot_is_refused(launchers, machine, settings, remedy):
     with kernel_image(machine, "vmlinux") as kernel:

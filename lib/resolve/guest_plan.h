@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/address.h"
-#include "resolve/resolve.h"
+#include "resolve/resolved_vm.h"
 
 /* The MAC address of an interface that has none in its spec. It is the same at every start. */
 struct mac guest_default_mac(const char *vm_uid, const char *interface);

@@ -2,7 +2,7 @@
  * They come from its selector, affinity, tolerations, architecture and volumes. Pure. */
 #pragma once
 
-#include "resolve/resolve.h"
+#include "resolve/resolved_vm.h"
 
 /* Returns the constraints as a partial pod spec, for node_rules_of(). They tolerate temporary
  * conditions such as not-ready and disk-pressure, which are no reason to move a hold. The caller

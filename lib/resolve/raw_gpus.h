@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kube/faults.h"
-#include "resolve/resolve.h"
+#include "resolve/resolved_vm.h"
 
 /* Checks one resource, and reports a fault under `path`. */
 void raw_gpu_check(const char *resource, const char *path, const struct resolve_context *context,

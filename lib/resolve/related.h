@@ -2,7 +2,7 @@
  * this header. */
 #pragma once
 
-#include "resolve/resolve.h"
+#include "resolve/resolved_vm.h"
 
 /* Both fill their part of `resolved`, unless there is an obstacle. */
 struct obstacle resolve_volumes(struct resolved_vm *resolved, const struct resolve_context *context,

@@ -3,52 +3,7 @@
  * fail. Pure. */
 #pragma once
 
-#include "api/gpu_claim.h"
-#include "api/gpu_class.h"
-#include "api/related.h"
-#include "api/vm.h"
-#include "base/string_list.h"
-#include "resolve/node_match.h"
-#include "resolve/settings.h"
-
-/* How resolving looks up other objects. The controller answers from its caches, and `kubectl davit
- * render` from files. Every member and every result is borrowed. */
-struct resolve_context {
-    const struct pod_settings *settings;
-    const struct gpu_catalog *catalog;
-    /* A claim in the VM's namespace, or NULL. */
-    const struct gpu_claim *(*find_claim)(const struct vm *vm, const char *name, void *userdata);
-    /* Returns NULL for an unknown node. find_node and list_group_nodes may themselves be NULL. */
-    const struct node_traits *(*find_node)(const char *name, void *userdata);
-    /* Returns NULL for an unknown object. For a PersistentVolume, `namespace` is NULL. */
-    const struct related *(*find_related)(enum related_kind kind, const char *namespace,
-                                          const char *name, void *userdata);
-    /* Adds to `nodes` the nodes of the other VMs in the VM's anti-affinity group. */
-    void (*list_group_nodes)(const struct vm *vm, struct string_list *nodes, void *userdata);
-    void *userdata;
-};
-
-/* One entry of spec.instance.gpus, with its class and claim looked up. */
-struct gpu_order {
-    const char *name;
-    const char *resource;
-    const char *variable;
-    int64_t count;
-    const struct gpu_class *class; /* NULL if none manages the resource. */
-    const struct gpu_claim *claim; /* NULL if the GPUs are taken only while the VM runs. */
-};
-
-struct resolved_vm {
-    const struct vm *vm;
-    const struct pod_settings *settings;
-    const struct gpu_catalog *catalog;
-    const struct gpu_order *orders;       /* As many as `vm->gpu_count`. */
-    const char *node;                     /* The node of the VM's claims, or NULL. */
-    const char *holds;                    /* Each claim's UID and node, or NULL. */
-    const struct related **volume_claims; /* By volume: its PVC, or NULL. */
-    const char **network_resources;       /* By interface: its resource, or NULL. */
-    struct plan plan;
-};
+#include "resolve/resolved_vm.h"
 
 /* Validates and resolves `vm`. Unless there is an obstacle, `*ret` is set and borrows from the
  * other arguments. `faults` must be empty; with the obstacle InvalidSpec, it lists each fault. */

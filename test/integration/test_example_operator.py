@@ -1,5 +1,7 @@
 """The manager in lib/kube, through the example operator that backs up ConfigMaps."""
 
+import re
+
 import pytest
 
 from rig import pki
@@ -96,5 +98,5 @@ def test_a_refused_creation_is_retried_until_it_is_allowed(api, start_operator):
 
 def test_it_links_only_the_libraries_that_know_nothing_of_vms():
     inputs = run("ninja", "-C", PROGRAM.parents[1], "-t", "query", "test/backup-operator").split()
-    libraries = {name.split("/")[1] for name in inputs if name.endswith(".a")}
+    libraries = {name.split("/")[1] for name in inputs if re.fullmatch(r"lib/.*\.a", name)}
     assert libraries == {"base", "http", "kube"}

@@ -1,6 +1,7 @@
 #include "controller/daemon.h"
 
 #include "base/log.h"
+#include "kube/environment.h"
 
 struct daemon {
     struct controller *controller;

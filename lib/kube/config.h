@@ -24,20 +24,7 @@ struct kube_config {
     const char *exec_cluster; /* JSON: the cluster as an exec plugin is told of it, less the CA. */
 };
 
-/* What the process was started with. All may be NULL. */
-struct kube_environment {
-    const char *explicit_path; /* --kubeconfig */
-    const char *kubeconfig;    /* $KUBECONFIG */
-    const char *home;
-    const char *service_host;
-    const char *service_port;
-};
-
-struct kube_environment kube_environment_read(const char *explicit_path);
-
-/* Takes the first that applies: the explicit file, $KUBECONFIG, the pod's service account,
- * ~/.kube/config. `config` starts zeroed, and the caller cleans it up even after a failure. */
-int kube_config_load(const struct kube_environment *environment, struct kube_config *config,
-                     struct error *err);
-
-void kube_config_cleanup(struct kube_config *config);
+static inline void kube_config_cleanup(struct kube_config *config)
+{
+    arena_cleanup(&config->arena);
+}

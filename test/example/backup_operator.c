@@ -2,6 +2,7 @@
  * example.com/backup: "true". docs/writing-an-operator.md explains it. */
 #include "base/log.h"
 #include "base/text.h"
+#include "kube/environment.h"
 #include "kube/manager.h"
 
 struct config_map {

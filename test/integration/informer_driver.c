@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "kube/environment.h"
 #include "kube/informer.h"
 
 struct config_map {

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "kube/credentials.h"
+#include "kube/environment.h"
 #include "support.h"
 
 static const char *config_text(const char *cluster, const char *user)

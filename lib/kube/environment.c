@@ -1,4 +1,4 @@
-#include "kube/config.h"
+#include "kube/environment.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -65,9 +65,4 @@ int kube_config_load(const struct kube_environment *environment, struct kube_con
 
     CLEANUP(heap) char *path = xasprintf("%s/.kube/config", text_or(environment->home, "~"));
     return load_existing(path, config, err);
-}
-
-void kube_config_cleanup(struct kube_config *config)
-{
-    arena_cleanup(&config->arena);
 }

@@ -10,17 +10,18 @@
 #include "cluster/resource_counts.h"
 #include "pod/holder_pod.h"
 
-/* One of an object's members, for another to own. */
-static json_object *borrow(json_object *object, const char *path)
+/* A new reference to the member at `path`, or NULL. The caller owns it. */
+static json_object *share_member(json_object *object, const char *path)
 {
     return json_object_get(jget(object, path));
 }
 
 static json_object *claim_entry(json_object *claim)
 {
-    return JOBJ({"class", borrow(claim, "spec.className")},
-                {"namespace", borrow(claim, "metadata.namespace")},
-                {"count", borrow(claim, "spec.count")}, {"claim", borrow(claim, "metadata.name")});
+    return JOBJ({"class", share_member(claim, "spec.className")},
+                {"namespace", share_member(claim, "metadata.namespace")},
+                {"count", share_member(claim, "spec.count")},
+                {"claim", share_member(claim, "metadata.name")});
 }
 
 static void add_holds(json_object *claims, json_object *allocations)
@@ -30,8 +31,8 @@ static void add_holds(json_object *claims, json_object *allocations)
             continue;
 
         json_object *entry = claim_entry(claim);
-        jset(entry, "node", borrow(claim, "status.nodeName"));
-        jset(entry, "vm", borrow(claim, "status.attachedTo.name"));
+        jset(entry, "node", share_member(claim, "status.nodeName"));
+        jset(entry, "vm", share_member(claim, "status.attachedTo.name"));
         jset(entry, "state", jstr(jget(claim, "status.attachedTo") ? "InUse" : "Held"));
         jappend(allocations, entry);
     }
@@ -48,32 +49,35 @@ static int compare_queued(const void *a, const void *b)
                                ((const struct queued *)b)->claim);
 }
 
-static void add_line(json_object *claims, json_object *waiting)
+/* Adds the claims that wait for GPUs, in the order in which the controller serves them. */
+static void add_queue(json_object *claims, json_object *waiting)
 {
-    CLEANUP(heap) struct queued *line = xcalloc(jlen(claims), sizeof(*line));
+    CLEANUP(heap) struct queued *queue = xcalloc(jlen(claims), sizeof(*queue));
     size_t len = 0;
 
     JSON_FOREACH(json, claims) {
         struct gpu_claim *claim = (struct gpu_claim *)kube_object_new(json, sizeof(*claim));
 
         gpu_claim_decode(json, claim);
-        line[len++] = (struct queued){claim, json};
+        queue[len++] = (struct queued){claim, json};
     }
-    qsort(line, len, sizeof(*line), compare_queued);
+    qsort(queue, len, sizeof(*queue), compare_queued);
 
     for (size_t i = 0; i < len; i++) {
-        if (gpu_claim_is_waiting(line[i].claim) && !line[i].claim->status.node) {
-            json_object *entry = claim_entry(line[i].json);
+        if (gpu_claim_is_waiting(queue[i].claim) && !queue[i].claim->status.node) {
+            json_object *entry = claim_entry(queue[i].json);
 
-            jset(entry, "since", borrow(line[i].json, "status.queuedAt"));
-            jset(entry, "reason", jstr(condition_text(line[i].json, "Bound", "reason")));
+            jset(entry, "since", share_member(queue[i].json, "status.queuedAt"));
+            jset(entry, "reason",
+                 jstr(condition_text(queue[i].json, CLAIM_CONDITION_BOUND, "reason")));
             jappend(waiting, entry);
         }
-        kube_object_free((void *)line[i].claim);
+        kube_object_free((void *)queue[i].claim);
     }
 }
 
-/* A pod has slots only for the GPUs that it takes without a claim. */
+/* A pod requests slots only for the GPUs that it takes without a claim, so counting its slots
+ * counts no claim's GPUs twice. */
 static void add_pod(json_object *pod, json_object *allocations, json_object *waiting)
 {
     CLEANUP(arena) struct arena arena = {0};
@@ -87,15 +91,15 @@ static void add_pod(json_object *pod, json_object *allocations, json_object *wai
         if (slots->count == 0 || !text_starts_with(slots->resource, SLOT_PREFIX))
             continue;
 
-        json_object *entry =
-            JOBJ({"class", jstr(slots->resource + strlen(SLOT_PREFIX))},
-                 {"namespace", borrow(pod, "metadata.namespace")}, {"count", jint(slots->count)},
-                 {"vm", borrow(vm, "name")}, {"pod", vm ? NULL : borrow(pod, "metadata.name")},
-                 {"node", borrow(pod, "spec.nodeName")});
+        json_object *entry = JOBJ({"class", jstr(slots->resource + strlen(SLOT_PREFIX))},
+                                  {"namespace", share_member(pod, "metadata.namespace")},
+                                  {"count", jint(slots->count)}, {"vm", share_member(vm, "name")},
+                                  {"pod", vm ? NULL : share_member(pod, "metadata.name")},
+                                  {"node", share_member(pod, "spec.nodeName")});
         if (is_placed) {
             jset(entry, "state", jstr("InUse"));
         } else {
-            jset(entry, "since", borrow(pod, "metadata.creationTimestamp"));
+            jset(entry, "since", share_member(pod, "metadata.creationTimestamp"));
             jset(entry, "reason", jstr(condition_text(pod, "PodScheduled", "reason")));
         }
         jappend(is_placed ? allocations : waiting, entry);
@@ -146,14 +150,14 @@ json_object *gpu_report_build(const struct gpu_facts *facts)
     json_object *waiting = json_object_new_array();
 
     add_holds(facts->claims, allocations);
-    add_line(facts->claims, waiting);
+    add_queue(facts->claims, waiting);
     JSON_FOREACH(pod, facts->pods) {
         if (!text_starts_with(jget_str(pod, "metadata.name"), HOLDER_NAME_PREFIX))
             add_pod(pod, allocations, waiting);
     }
 
     JSON_FOREACH(class, facts->classes) {
-        json_object *entry = JOBJ({"name", borrow(class, "metadata.name")});
+        json_object *entry = JOBJ({"name", share_member(class, "metadata.name")});
 
         for (size_t i = 0; i < ARRAY_LEN(totals); i++)
             jset(entry, totals[i], jint(jget_int(jget(class, "status"), totals[i])));

@@ -1,9 +1,10 @@
-/* Who holds, uses and waits for GPUs. Pure. */
+/* Works out who holds, uses and waits for GPUs. Pure. */
 #pragma once
 
 #include "base/json.h"
 
-/* Lists of objects, borrowed. `nodes` is NULL unless the others cover the whole cluster. */
+/* Each member is a borrowed list of objects. `nodes` is NULL unless the claims and pods are those
+ * of the whole cluster. */
 struct gpu_facts {
     json_object *classes;
     json_object *claims;
@@ -11,5 +12,5 @@ struct gpu_facts {
     json_object *nodes;
 };
 
-/* {classes, allocations, waiting}. The caller owns it. */
+/* Returns an object with the lists "classes", "allocations" and "waiting". The caller owns it. */
 json_object *gpu_report_build(const struct gpu_facts *facts);

@@ -8,9 +8,13 @@ import yaml
 
 from rig.system import BUILD, REPO, run
 from support import reasons
+from support.process import Process
 
 PAGES = sorted([REPO / "README.md", *REPO.glob("docs/*.md")])
 EXAMPLES = REPO / "manifests/examples"
+
+# The controller gives a class's true condition its own type as the reason.
+NAMED_AFTER_THEIR_CONDITION = ("Ready", "Enforced")
 
 
 def page_snippets():
@@ -31,6 +35,16 @@ def test_there_is_something_to_check():
     assert links(REPO / "README.md")
 
 
+def check_providers(providers, folder):
+    """The chart passes providers on unchecked, so only the node agent can find a mistake."""
+    config = folder / "config"
+    config.write_text(yaml.dump({"providers": providers}))
+    places = [f"--{flag}={folder}" for flag in ("host-root", "sysfs", "plugin-dir", "cdi-dir")]
+    agent = Process(folder, "agent", [BUILD / "davit-node", f"--config={config}", *places])
+    agent.wait_for_text("the agent has started")
+    agent.stop()
+
+
 @pytest.mark.parametrize("text", [*page_snippets(), *provider_examples()])
 def test_a_snippet_is_taken_by_what_it_is_for(rig, text, tmp_path):
     first = next(yaml.safe_load_all(text))
@@ -46,6 +60,8 @@ def test_a_snippet_is_taken_by_what_it_is_for(rig, text, tmp_path):
     else:
         chart = ("davit", REPO / "manifests/chart", "--kube-version=1.34.0")
         run("helm", "template", *chart, "--values=-", stdin=text)
+        if "providers" in first.get("node", {}):
+            check_providers(first["node"]["providers"], tmp_path)
 
 
 @pytest.mark.parametrize("folder", [EXAMPLES, EXAMPLES / "virtink"], ids=["davit", "virtink"])
@@ -125,6 +141,9 @@ def test_the_code_gives_every_reason_in_the_table(table):
     unused = []
     for reason in table:
         words = in_plugin if reason.places == ["IN_WHY_ONLY"] else in_cluster
-        if reason.id not in words and f'"{reason.name}"' not in words:
+        spellings = {reason.id}
+        if reason.name in NAMED_AFTER_THEIR_CONDITION:
+            spellings.add(f'"{reason.name}"')
+        if not spellings & words:
             unused.append(reason.name)
     assert unused == []

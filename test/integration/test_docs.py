@@ -13,9 +13,6 @@ from support.process import Process
 PAGES = sorted([REPO / "README.md", *REPO.glob("docs/*.md")])
 EXAMPLES = REPO / "manifests/examples"
 
-# The controller gives a class's true condition its own type as the reason.
-NAMED_AFTER_THEIR_CONDITION = ("Ready", "Enforced")
-
 
 def page_snippets():
     for page in PAGES:
@@ -102,6 +99,15 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
+def test_the_page_on_operators_quotes_the_example_as_it_is():
+    page = (REPO / "docs/writing-an-operator.md").read_text()
+    example = (REPO / "test/example/backup_operator.c").read_text()
+    snippets = re.findall(r"```c\n(.*?)```", page, re.S)
+    assert snippets
+    for snippet in snippets:
+        assert snippet in example
+
+
 @pytest.fixture(scope="module")
 def table():
     return reasons.read_table()
@@ -141,9 +147,6 @@ def test_the_code_gives_every_reason_in_the_table(table):
     unused = []
     for reason in table:
         words = in_plugin if reason.places == ["IN_WHY_ONLY"] else in_cluster
-        spellings = {reason.id}
-        if reason.name in NAMED_AFTER_THEIR_CONDITION:
-            spellings.add(f'"{reason.name}"')
-        if not spellings & words:
+        if reason.id not in words:
             unused.append(reason.name)
     assert unused == []

@@ -3,7 +3,7 @@
 
 static const struct http_limits limits = {.header_bytes = 100, .body_bytes = 10};
 
-/* Feeds `text` a byte at a time, until the reader has a verdict. */
+/* Feeds `text` a byte at a time, until the reader has an outcome. */
 static int feed(struct request_reader *reader, const char *text)
 {
     CLEANUP(buffer) struct buffer input = {0};

@@ -17,7 +17,7 @@ static const struct scene *resolve(const char *spec)
 }
 
 /* "request/limit", with a dash for what is absent. */
-static const char *amounts_of(const struct scene *scene, const char *resource)
+static const char *request_and_limit(const struct scene *scene, const char *resource)
 {
     json_object *resources = keep(launcher_resources(&scene->resolved));
     const char *request = json_object_get_string(jmember(jget(resources, "requests"), resource));
@@ -29,7 +29,7 @@ static const char *amounts_of(const struct scene *scene, const char *resource)
 static const struct {
     const char *spec;
     int vcpus;
-    const char *amounts;
+    const char *expected;
 } cpu_cases[] = {
     {"instance: {}", 1, "100m/-"},
     {"instance: {cpu: {vcpus: 4}}", 4, "400m/-"},
@@ -52,14 +52,14 @@ TABLE_TEST(cpu_request_follows_the_ratio, cpu_cases)
     const struct plan *plan = &scene->resolved.plan;
 
     ck_assert_int_eq(plan->sockets * plan->cores_per_socket, cpu_cases[_i].vcpus);
-    ck_assert_str_eq(amounts_of(scene, "cpu"), cpu_cases[_i].amounts);
+    ck_assert_str_eq(request_and_limit(scene, "cpu"), cpu_cases[_i].expected);
 }
 
 /* The overhead is 160Mi, 4Mi for the vCPU, and 2Mi for each GiB of RAM. */
 static const struct {
     const char *spec;
     int ram_mib;
-    const char *amounts;
+    const char *expected;
 } memory_cases[] = {
     {"instance: {}", 1024, "1190Mi/-"},
     {"instance: {memory: {size: 1G}}", 954, "1120Mi/-"},
@@ -76,7 +76,7 @@ TABLE_TEST(memory_request_adds_the_overhead, memory_cases)
     const struct scene *scene = resolve(memory_cases[_i].spec);
 
     ck_assert_int_eq(scene->resolved.plan.memory_mib, memory_cases[_i].ram_mib);
-    ck_assert_str_eq(amounts_of(scene, "memory"), memory_cases[_i].amounts);
+    ck_assert_str_eq(request_and_limit(scene, "memory"), memory_cases[_i].expected);
 }
 
 static const struct {
@@ -99,6 +99,6 @@ TABLE_TEST(every_unclaimed_gpu_has_a_slot, slot_cases)
 {
     const struct scene *scene = resolve(slot_cases[_i].spec);
 
-    ck_assert_str_eq(amounts_of(scene, "nvidia.com/BIG"), slot_cases[_i].gpus);
-    ck_assert_str_eq(amounts_of(scene, "gpuclass.davit.dev/big"), slot_cases[_i].slots);
+    ck_assert_str_eq(request_and_limit(scene, "nvidia.com/BIG"), slot_cases[_i].gpus);
+    ck_assert_str_eq(request_and_limit(scene, "gpuclass.davit.dev/big"), slot_cases[_i].slots);
 }

@@ -15,14 +15,14 @@ static struct obstacle why_not_ready(const struct class_observed *seen, struct a
     return seen->order_obstacle;
 }
 
-/* The condition is true, with the reason `type` and that message, unless there is an obstacle. */
-static struct condition condition_unless(const char *type, const char *message,
+/* The condition is true, with that reason and message, unless there is an obstacle. */
+static struct condition condition_unless(const char *type, enum reason reason, const char *message,
                                          struct obstacle obstacle, int64_t now)
 {
     return (struct condition){
         .type = type,
         .status = obstacle.reason ? CONDITION_FALSE : CONDITION_TRUE,
-        .reason = obstacle.reason ? reason_name(obstacle.reason) : type,
+        .reason = reason_name(obstacle.reason ? obstacle.reason : reason),
         .message = obstacle.reason ? obstacle.message : message,
         .changed_at = now,
     };
@@ -31,11 +31,12 @@ static struct condition condition_unless(const char *type, const char *message,
 static struct gpu_class_status next_status(const struct class_observed *seen, struct arena *arena)
 {
     struct gpu_class_status status = seen->totals;
-    const struct condition ready = condition_unless(
-        CLASS_CONDITION_READY, "The class takes orders.", why_not_ready(seen, arena), seen->now);
-    const struct condition enforced =
-        condition_unless(CLASS_CONDITION_ENFORCED, "Other pods cannot take its held GPUs.",
-                         seen->gpu_enabled ? seen->enforcement_gap : GPUS_DISABLED, seen->now);
+    const struct condition ready =
+        condition_unless(CLASS_CONDITION_READY, REASON_READY, "The class takes orders.",
+                         why_not_ready(seen, arena), seen->now);
+    const struct condition enforced = condition_unless(
+        CLASS_CONDITION_ENFORCED, REASON_ENFORCED, "Other pods cannot take its held GPUs.",
+        seen->gpu_enabled ? seen->enforcement_gap : GPUS_DISABLED, seen->now);
 
     status.conditions = conditions_with(seen->class->status.conditions, ready, arena);
     status.conditions = conditions_with(status.conditions, enforced, arena);

@@ -11,7 +11,8 @@ from support.objects import VM, on_node, on_volume
 
 
 @pytest.fixture(autouse=True)
-def checker(rig, api):
+def checker(rig, api, volumes):
+    """Needs `volumes` only so that the checks come before that fixture deletes the VMs."""
     checker = Checker(rig, api)
     yield
     assert api.list(VM)

@@ -205,8 +205,8 @@ def test_dra_is_read_only_for_a_dra_class_which_then_says_what_it_lacks(
     controller = controllers.start(proxy.flag)
     kubelets.add_node("one", {"nvidia.com/TEST": "1"})
     api.create(gpu_class("plain", "nvidia.com/TEST"))
-    api.create(claim("choosy", "plain", matchAttribute=PCIE_ROOT))
-    assert "spec.matchAttribute" in api.wait_reason("GPUClaim", "choosy", "InvalidSpec")
+    api.create(claim("picked", "plain", matchAttribute=PCIE_ROOT))
+    assert "spec.matchAttribute" in api.wait_reason("GPUClaim", "picked", "InvalidSpec")
     assert not [route for route in proxy.sent("GET") if "resource.k8s.io" in route]
 
     api.create(dra_class("test"))

@@ -269,7 +269,7 @@ TABLE_TEST(a_migration_takes_its_next_step, step_cases)
     "  volumes: [{name: own}, {name: injected}]\n"                                          \
     "status:\n"                                                                             \
     "  initContainerStatuses:\n"                                                            \
-    "  - {name: disk-root, imageID: 'docker.io/library/disk@sha256:d'}\n"                   \
+    "  - {name: disk-root, imageID: 'host:5000/library/disk@sha256:d'}\n"                   \
     "  - {name: kernel, imageID: 'sha256:k'}\n"                                             \
     "  containerStatuses: [{name: launcher, imageID: 'host:5000/launcher@sha256:l'}]\n"
 

@@ -63,7 +63,7 @@ static void add_finding(const char *label, json_object *finding, const char *rem
         buffer_printf(text, "Remedy: %s\n", advice);
 }
 
-void answer_print(json_object *answer, const char *verdict, FILE *stream)
+void answer_print(json_object *answer, const char *summary, FILE *stream)
 {
     CLEANUP(string_list) struct string_list said = {0};
     CLEANUP(buffer) struct buffer findings = {0};
@@ -71,8 +71,8 @@ void answer_print(json_object *answer, const char *verdict, FILE *stream)
 
     if (jget(answer, "cause"))
         add_finding("Cause:", jget(answer, "cause"), jget_str(answer, "remedy"), &said, &findings);
-    else if (verdict)
-        buffer_printf(&findings, "\n%s\n", verdict);
+    else if (summary)
+        buffer_printf(&findings, "\n%s\n", summary);
     JSON_FOREACH(note, jget(answer, "notes"))
         add_finding("Note:", note, jget_str(note, "remedy"), &said, &findings);
 

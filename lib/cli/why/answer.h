@@ -5,6 +5,6 @@
 
 #include "base/json.h"
 
-/* `answer` is what `why -o json` prints. `verdict` stands in for the cause of a VM that has none,
+/* `answer` is what `why -o json` prints. `summary` stands in for the cause of a VM that has none,
  * and may be NULL. */
-void answer_print(json_object *answer, const char *verdict, FILE *stream);
+void answer_print(json_object *answer, const char *summary, FILE *stream);

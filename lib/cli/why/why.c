@@ -455,7 +455,7 @@ static int inquire_about(struct inquiry *inquiry, const struct arguments *argume
 }
 
 /* What to say of a VM that has no cause; NULL if its notes speak for themselves. */
-static const char *verdict_on(const struct inquiry *inquiry)
+static const char *summary_of(const struct inquiry *inquiry)
 {
     if (inquiry->lacks_console)
         return "The VM runs, but you may not read its console, where a failed boot would show.";
@@ -482,7 +482,7 @@ static int command_why(const struct arguments *arguments, struct error *err)
              {"cause", is_well ? NULL : json_object_get(inquiry.cause)}, {"remedy", jstr(remedy)},
              {"cure", jstr(remedy)}, {"notes", jnonempty(json_object_get(inquiry.notes))});
     if (arguments->output == OUTPUT_DEFAULT)
-        answer_print(answer, verdict_on(&inquiry), stdout);
+        answer_print(answer, summary_of(&inquiry), stdout);
     else
         print_object(answer, arguments->output);
     return 0;

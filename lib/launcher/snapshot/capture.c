@@ -32,7 +32,7 @@ static bool needs_standstill(const struct capture *capture)
     return capture->request.disk_count + capture->request.has_state > 1;
 }
 
-static bool has_verdict_on_freeze(const struct capture *capture)
+static bool has_outcome_of_freeze(const struct capture *capture)
 {
     return capture->freeze == FROZEN_KEPT || capture->freeze == FROZEN_NOT;
 }
@@ -41,12 +41,12 @@ enum capture_stage capture_stage(const struct capture *capture)
 {
     if (capture->failure[0])
         return CAPTURE_FAILED;
-    if (capture->request.holds && capture->is_released && has_verdict_on_freeze(capture))
+    if (capture->request.holds && capture->is_released && has_outcome_of_freeze(capture))
         return CAPTURE_DONE;
     if (capture->request.holds)
         return capture->taken_at ? CAPTURE_TAKEN : CAPTURE_STARTING;
 
-    if (!capture->taken_at || !has_verdict_on_freeze(capture))
+    if (!capture->taken_at || !has_outcome_of_freeze(capture))
         return CAPTURE_STARTING;
     if (!capture->is_to_send)
         return CAPTURE_TAKEN;

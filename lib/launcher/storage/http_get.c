@@ -24,10 +24,21 @@ struct http_get {
     CURLcode result;
     char failure[CURL_ERROR_SIZE];
 
-    /* What libcurl has delivered. The bytes before `taken` have been passed on. */
-    uint8_t *body;
-    size_t body_len;
-    size_t taken;
+    /* During a read, libcurl delivers straight into the reader's buffer. */
+    struct destination {
+        uint8_t *buffer;
+        size_t size;
+        size_t len;
+    } destination;
+
+    /* The rest of what one call of libcurl has delivered. The bytes before `taken` have been passed
+     * on. The memory is kept, since getting it anew costs more than the download itself. */
+    struct surplus {
+        uint8_t *data;
+        size_t capacity;
+        size_t len;
+        size_t taken;
+    } surplus;
 };
 
 /* Returns the part, or NULL if the URL has none. The caller owns the result. */
@@ -58,14 +69,39 @@ static bool is_same_origin(const char *url, const char *other_url)
     return true;
 }
 
+static void surplus_add(struct surplus *surplus, const char *data, size_t len)
+{
+    if (surplus->len + len > surplus->capacity) {
+        surplus->capacity = 2 * (surplus->len + len);
+        surplus->data = xrealloc(surplus->data, surplus->capacity);
+    }
+    memcpy(surplus->data + surplus->len, data, len);
+    surplus->len += len;
+}
+
+static size_t surplus_take(struct surplus *surplus, uint8_t *buffer, size_t size)
+{
+    size_t len = MIN(size, surplus->len - surplus->taken);
+
+    memcpy(buffer, surplus->data + surplus->taken, len);
+    surplus->taken += len;
+    if (surplus->taken == surplus->len)
+        surplus->taken = surplus->len = 0;
+    return len;
+}
+
 static size_t on_body(char *data, size_t size, size_t count, void *userdata)
 {
     struct http_get *get = userdata;
+    struct destination *destination = &get->destination;
     size_t len = size * count;
+    size_t fitting = MIN(len, destination->size - destination->len);
 
-    get->body = xrealloc(get->body, get->body_len + len + 1);
-    memcpy(get->body + get->body_len, data, len);
-    get->body_len += len;
+    if (fitting > 0)
+        memcpy(destination->buffer + destination->len, data, fitting);
+    destination->len += fitting;
+    if (fitting < len)
+        surplus_add(&get->surplus, data + fitting, len - fitting);
     return len;
 }
 
@@ -122,10 +158,15 @@ static struct http_get *request_new(const char *url, const struct http_get_optio
     return get;
 }
 
+static bool has_bytes(const struct http_get *get)
+{
+    return get->destination.len > 0 || get->surplus.len > 0;
+}
+
 /* Runs the transfer until it has bytes to pass on, or has ended. */
 static int await_body(struct http_get *get, struct error *err)
 {
-    while (get->body_len == 0 && !get->is_done) {
+    while (!has_bytes(get) && !get->is_done) {
         int count = 0;
 
         if (stop_requested())
@@ -143,7 +184,7 @@ static int await_body(struct http_get *get, struct error *err)
             get->result = message->data.result;
         }
     }
-    if (get->body_len == 0 && get->result != CURLE_OK)
+    if (!has_bytes(get) && get->result != CURLE_OK)
         return error_set(err, -EIO, "the download failed: %s",
                          text_or(get->failure, curl_easy_strerror(get->result)));
     return 0;
@@ -158,7 +199,7 @@ static char *redirect_target(struct http_get *get)
     if (http_get_status(get) / 100 != 3)
         return NULL;
     do {
-        get->body_len = 0;
+        get->surplus.len = 0;
     } while (!get->is_done && await_body(get, &ignored) == 0);
     curl_easy_getinfo(get->easy, CURLINFO_REDIRECT_URL, &target);
     return xstrdup(target);
@@ -203,16 +244,15 @@ const char *http_get_header(const struct http_get *get, const char *name)
 
 ssize_t http_get_read(struct http_get *get, uint8_t *buffer, size_t size, struct error *err)
 {
-    if (await_body(get, err) < 0)
-        return error_code(err);
+    if (get->surplus.len > 0)
+        return (ssize_t)surplus_take(&get->surplus, buffer, size);
 
-    size_t len = MIN(size, get->body_len - get->taken);
-    if (len > 0)
-        memcpy(buffer, get->body + get->taken, len);
-    get->taken += len;
-    if (get->taken == get->body_len)
-        get->taken = get->body_len = 0;
-    return (ssize_t)len;
+    get->destination = (struct destination){buffer, size};
+    int r = await_body(get, err);
+    size_t len = get->destination.len;
+
+    get->destination = (struct destination){0};
+    return r < 0 ? r : (ssize_t)len;
 }
 
 void http_get_cleanup(struct http_get **get)
@@ -223,6 +263,6 @@ void http_get_cleanup(struct http_get **get)
     curl_easy_cleanup((*get)->easy);
     curl_multi_cleanup((*get)->multi);
     curl_slist_free_all((*get)->headers);
-    free((*get)->body);
+    free((*get)->surplus.data);
     free(STEAL(*get));
 }

@@ -14,26 +14,43 @@ int stream_too_large(const struct stream *stream, struct error *err)
                      stream->name);
 }
 
+static ssize_t read_checked(struct stream *stream, uint8_t *buffer, size_t size, struct error *err)
+{
+    if (stop_requested())
+        return error_set(err, -EINTR, "the fill was interrupted");
+
+    ssize_t len = stream->read(stream, buffer, size, err);
+    if (len < 0)
+        return error_code(err);
+    stream->has_ended = len == 0;
+    stream->total += len;
+    return MAX(stream->total, stream->size) > stream->limit ? stream_too_large(stream, err) : len;
+}
+
 int stream_fill(struct stream *stream, struct error *err)
 {
     if (!stream->buffer)
         stream->buffer = xrealloc(NULL, STREAM_BUFFER_BYTES);
 
     while (!stream->has_ended && stream->buffered < STREAM_BUFFER_BYTES) {
-        if (stop_requested())
-            return error_set(err, -EINTR, "the fill was interrupted");
-
-        ssize_t len = stream->read(stream, stream->buffer + stream->buffered,
+        ssize_t len = read_checked(stream, stream->buffer + stream->buffered,
                                    STREAM_BUFFER_BYTES - stream->buffered, err);
         if (len < 0)
             return error_code(err);
-        stream->has_ended = len == 0;
         stream->buffered += (size_t)len;
-        stream->total += len;
-        if (MAX(stream->total, stream->size) > stream->limit)
-            return stream_too_large(stream, err);
     }
     return 0;
+}
+
+ssize_t stream_read(struct stream *stream, uint8_t *buffer, size_t size, struct error *err)
+{
+    size_t len = MIN(size, stream->buffered);
+
+    if (len == 0)
+        return stream->has_ended ? 0 : read_checked(stream, buffer, size, err);
+    memcpy(buffer, stream->buffer, len);
+    stream_consume(stream, len);
+    return (ssize_t)len;
 }
 
 struct bytes stream_bytes(const struct stream *stream)

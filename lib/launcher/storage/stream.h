@@ -32,6 +32,10 @@ struct stream {
 /* Reads until the buffer is full or the stream has ended. Fails if a stop is requested. */
 int stream_fill(struct stream *stream, struct error *err);
 
+/* Moves the next bytes to `buffer`: the buffered ones first, and later ones without that detour.
+ * Returns their number, 0 at the end, or a negative errno. */
+ssize_t stream_read(struct stream *stream, uint8_t *buffer, size_t size, struct error *err);
+
 /* The buffered bytes, which are valid until the next call on the stream. */
 struct bytes stream_bytes(const struct stream *stream);
 

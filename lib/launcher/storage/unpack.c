@@ -138,13 +138,9 @@ static int check_rest(struct entry_reader *reader, struct error *err)
 static ssize_t read_image(struct stream *stream, uint8_t *buffer, size_t size, struct error *err)
 {
     struct entry_reader *reader = ((struct image_entry *)stream)->reader;
-    size_t len = MIN(size, reader->stream.buffered);
+    ssize_t len = stream_read(&reader->stream, buffer, size, err);
 
-    if (len == 0)
-        return check_rest(reader, err);
-    memcpy(buffer, reader->stream.buffer, len);
-    stream_consume(&reader->stream, len);
-    return stream_fill(&reader->stream, err) < 0 ? error_code(err) : (ssize_t)len;
+    return len == 0 ? check_rest(reader, err) : len;
 }
 
 static void release_image(struct stream *stream)

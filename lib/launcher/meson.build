@@ -167,6 +167,7 @@ sources = files(
   'storage/qemu_img.c',
   'storage/stream.c',
   'storage/unpack.c',
+  'storage/write_behind.c',
   'transfer/receive.c',
   'transfer/session.c',
 )

@@ -17,6 +17,7 @@ import pytest
 from rig.system import run
 from support.api import eventually
 from support.disks import as_tar, as_zip, loop_device, partitioned
+from support.launcher import failing_call
 from support.promises import check_disk
 from support.web import QuietHandler, serving
 
@@ -303,6 +304,26 @@ def test_sizes_and_offsets_may_need_more_than_32_bits(launchers, url, folder, di
         assert disk.read(len(DISK)) == DISK
         disk.seek(5 * GIB)
         assert disk.read(len(NOISE)) == NOISE
+
+
+@pytest.mark.parametrize("source", ["volumeFile", "volumeBlock"])
+def test_a_write_that_fails_late_ends_the_fill(launchers, url, folder, disk_file, block, source):
+    """The kernel reports such a failure once, so the last fsync() would succeed."""
+    (folder / "file").write_bytes(partitioned(8 * MIB))
+    wrapper = [*failing_call("sync_file_range", "EIO"), "--daemonize"]
+    plan = volume(source, url=f"{url}/file")
+    assert "Input/output error" in launchers.failure("DiskUnusable", wrapper=wrapper, **plan)
+    assert not list(disk_file.parent.iterdir())
+    assert block.read_bytes() == bytes(8 * MIB)
+
+
+@pytest.mark.parametrize("sandboxed", [False, True])
+def test_an_image_may_exceed_what_is_kept_in_memory(launchers, url, folder, disk_file, sandboxed):
+    content = partitioned(8 * MIB) * 14
+    (folder / "file").write_bytes(content)
+    wrapper = [*failing_call("sync_file_range", "ENOSYS"), "--daemonize"] if sandboxed else []
+    boot_once(launchers, wrapper=wrapper, **volume(size=len(content), url=f"{url}/file"))
+    assert disk_file.read_bytes() == content
 
 
 def test_a_hole_at_the_end_of_a_tar_file_counts(launchers, url, folder, disk_file):

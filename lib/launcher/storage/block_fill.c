@@ -13,6 +13,7 @@
 #include "launcher/common/stop_signals.h"
 #include "launcher/storage/block_mark.h"
 #include "launcher/storage/import.h"
+#include "launcher/storage/write_behind.h"
 
 /* How far the check for zeros runs ahead of the writes. Each step costs one flush. */
 #define RESERVE_AHEAD (64 * MIB)
@@ -23,6 +24,7 @@
 struct block_target {
     struct import_target target;
     int fd;
+    struct write_behind writer;
     bool may_overwrite;
     bool is_marked;
     int64_t reserved; /* The fill may write below this offset. */
@@ -155,7 +157,7 @@ static int write_piece(struct import_target *target, int64_t offset, struct byte
 
     block->written = offset + (int64_t)piece.len;
     if (!bytes_are_zero(piece))
-        return import_write_at(block->fd, offset, piece, err);
+        return write_behind_write(&block->writer, offset, piece, err);
     return block->may_overwrite ? clear(block->fd, offset, block->written, err) : 0;
 }
 
@@ -166,6 +168,7 @@ static int rewind_block(struct import_target *target, struct error *err)
     if (clear(block->fd, SECTOR_BYTES, block->written, err) < 0)
         return error_code(err);
     block->written = 0;
+    write_behind_rewind(&block->writer);
     memset(block->first_sector, 0, SECTOR_BYTES);
     return 0;
 }
@@ -191,6 +194,7 @@ int block_fill(const struct machine *machine, const struct import_job *job, int 
     struct block_target block = {
         .target = {reserve, write_piece, rewind_block, room},
         .fd = volume,
+        .writer = {.fd = volume},
         .may_overwrite = job->may_overwrite || (mark.is_present && mark.reserved == 0),
         .is_marked = mark.is_present,
         .reserved = MIN(mark.reserved, room),

@@ -3,18 +3,19 @@
 #include <unistd.h>
 
 #include "launcher/storage/import.h"
+#include "launcher/storage/write_behind.h"
 
 struct draft_target {
     struct import_target target;
-    int fd;
+    struct write_behind writer;
 };
 
 static int write_piece(struct import_target *target, int64_t offset, struct bytes piece,
                        struct error *err)
 {
-    int fd = ((struct draft_target *)target)->fd;
+    struct write_behind *writer = &((struct draft_target *)target)->writer;
 
-    return bytes_are_zero(piece) ? 0 : import_write_at(fd, offset, piece, err);
+    return bytes_are_zero(piece) ? 0 : write_behind_write(writer, offset, piece, err);
 }
 
 static int resize_draft(int fd, int64_t size, struct error *err)
@@ -24,7 +25,10 @@ static int resize_draft(int fd, int64_t size, struct error *err)
 
 static int rewind_draft(struct import_target *target, struct error *err)
 {
-    return resize_draft(((struct draft_target *)target)->fd, 0, err);
+    struct write_behind *writer = &((struct draft_target *)target)->writer;
+
+    write_behind_rewind(writer);
+    return resize_draft(writer->fd, 0, err);
 }
 
 int file_fill(const struct machine *machine, const struct import_job *job, int fd,
@@ -34,7 +38,7 @@ int file_fill(const struct machine *machine, const struct import_job *job, int f
     CLEANUP(heap) char *draft_path = machine_path(machine, VOLUME_DRAFT_FORMAT, index);
     struct draft_target draft = {
         {.write = write_piece, .rewind = rewind_draft, .room = job->room, .path = draft_path},
-        fd,
+        {.fd = fd},
     };
     int64_t size = 0;
 

@@ -3,7 +3,7 @@
 import argparse
 import signal
 
-from . import churning, crowding, fleet, migrating, trials, vm_pod
+from . import churning, crowding, filling, fleet, migrating, trials, vm_pod
 from .contenders import NAMESPACES, Baseline, Davit, Floor
 from .meters import percentile
 
@@ -165,6 +165,17 @@ def migration(small, _):
     row("Downtime beyond theirs", 1000 * (ours.downtime - bare.downtime), " ms", 200)
 
 
+def fill(small, _):
+    rounds, size_mib = (3, 1024) if small > TINY else (1, 16)
+    for kind, (ours, curl, download_seconds) in filling.measure(rounds, size_mib).items():
+        name = f"Filling {size_mib:,} MiB from a URL, {kind}"
+        peer = "curl" if kind == "raw" else "curl and zstd"
+        row(name, ours.seconds, " s", 1.2, curl.seconds, f"{peer}, then sync")
+        row("The same", ours.seconds, " s", None, curl.seconds_before_sync, f"{peer}, no sync")
+        row("Its CPU time", ours.cpu, " s", None, curl.cpu, f"{peer}, then sync")
+        row("The download alone, thrown away", download_seconds, " s")
+
+
 def soak(small, _):
     """The soak lasts 30 minutes at the full size."""
     with Davit.running() as davit:
@@ -175,7 +186,7 @@ def soak(small, _):
 
 def main():
     on_api_server = (bursts, one_namespace, steady, admission, large_cluster, crowded_queue)
-    parts = (*on_api_server, launcher, overhead, migration, soak)
+    parts = (*on_api_server, launcher, overhead, migration, fill, soak)
     names = [part.__name__ for part in parts]
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument(

@@ -143,6 +143,7 @@ def ensure_tools() -> None:
             draft.rename(SHIPPED_TOOLS / draft.name)
 
 
+@functools.cache
 def use_shipped_qemu() -> None:
     """Lets this process start a launcher outside its image: QEMU is on the PATH, and the firmware
     is where the image has it. The rest of the machine does not see these mounts."""

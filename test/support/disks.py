@@ -12,10 +12,15 @@ from rig.system import run
 SECTOR = 512
 
 
+def partition_table(size):
+    """Returns the first sector of a disk that one partition fills."""
+    entry = struct.pack("<B3xB3xII", 0, 0x83, 1, size // SECTOR - 1)
+    return (bytes(446) + entry).ljust(510, b"\0") + b"\x55\xaa"
+
+
 def partitioned(size, seed=0):
     """Returns a disk with one partition. Its second quarter is zeros, and the rest is random."""
-    entry = struct.pack("<B3xB3xII", 0, 0x83, 1, size // SECTOR - 1)
-    table = (bytes(446) + entry).ljust(510, b"\0") + b"\x55\xaa"
+    table = partition_table(size)
     data = random.Random(seed).randbytes(size)
     return table + data[SECTOR:size // 4] + bytes(size // 4) + data[size // 2:]
 

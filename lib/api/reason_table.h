@@ -16,13 +16,14 @@ REASON(WAITING_FOR_MEMBERS, "WaitingForMembers", .places = IN_POOL_READY,
                   "waits, with its reason.",
        .remedy = "Run `kubectl davit why` on that member.")
 
-REASON(SCALING_DOWN, "ScalingDown", .places = IN_POOL_READY,
-       .meaning = "A member that is no longer wanted is shutting down, or giving up its GPUs.",
-       .remedy = "Wait for its grace period. If its pod stays, look at that pod's node.")
+REASON(
+    SCALING_DOWN, "ScalingDown", .places = IN_POOL_READY,
+    .meaning = "A member that is no longer wanted is shutting down, or giving up its GPUs.",
+    .remedy = "Wait for the member's grace period to end. If its pod stays, check that pod's node.")
 
 REASON(MEMBER_NAME_TAKEN, "MemberNameTaken", .places = IN_POOL_READY,
-       .meaning = "A VM or a claim that is not the pool's has a member's name. The pool leaves it "
-                  "alone, and goes on with the other members.",
+       .meaning = "A VM or a claim that does not belong to the pool has a member's name. The pool "
+                  "leaves that object alone, and goes on with the other members.",
        .remedy = "Delete that object, or give the pool another name.")
 
 REASON(MEMBER_REFUSED, "MemberRefused", .places = IN_POOL_READY,
@@ -37,16 +38,17 @@ REASON(SERVICE_REFUSED, "ServiceRefused", .places = IN_POOL_READY,
                  "subdomain.")
 
 REASON(MEMBERS_UP_TO_DATE, "MembersUpToDate", .places = IN_POOL_UP_TO_DATE,
-       .meaning = "Every member has the pool's present templates.")
+       .meaning = "Every member matches the pool's current templates.")
 
 REASON(MEMBERS_OUTDATED, "MembersOutdated", .places = IN_POOL_UP_TO_DATE,
-       .meaning = "An edit has not taken effect in a member's guest.",
+       .meaning = "An edit of the pool's template has not taken effect in a member's guest yet.",
        .remedy = "Restart that member with `kubectl davit restart` when it suits you.")
 
 REASON(CLAIM_OUTDATED, "ClaimOutdated", .places = IN_POOL_UP_TO_DATE,
-       .meaning = "A member's claim has another class or count than the pool's `claimTemplate`.",
-       .remedy = "Delete the claim, and restart the member. It gives up its GPUs, and the pool "
-                 "makes a new claim.")
+       .meaning = "A member's claim differs from the pool's `claimTemplate` in something that a "
+                  "claim cannot change: its class, count, selectors or `matchAttribute`.",
+       .remedy = "Delete the claim, and restart the member. The member gives up its GPUs, and the "
+                 "pool makes a new claim.")
 
 /* The state of a VM */
 
@@ -58,7 +60,8 @@ REASON(GUEST_NOT_READY, "GuestNotReady", .places = IN_VM_READY,
        .remedy = "Look at the guest with `kubectl davit console`, or correct its readinessProbe.")
 
 REASON(NO_BOOTABLE_DISK, "NoBootableDisk", .places = IN_VM_READY,
-       .meaning = "The guest's firmware found nothing that it can boot.",
+       .meaning = "The guest's firmware found nothing that it can boot, or Secure Boot refused the "
+                  "boot loader.",
        .remedy = "Give the VM a disk with a system on it, and check that spec.instance.firmware "
                  "and the disks' order suit that system. Then restart the VM.")
 
@@ -66,19 +69,20 @@ REASON(
     DISK_FULL, "DiskFull", .places = IN_VM_READY,
     .meaning =
         "The guest is frozen because its volume or its node has run out of space. No data is lost.",
-    .remedy = "Enlarge the volume, or free space on it or its node. The guest then goes on.")
+    .remedy = "Enlarge the volume, or free space on it or on its node. The guest then continues by "
+              "itself.")
 
 REASON(TPM_FAILED, "TPMFailed", .places = IN_VM_READY | IN_LAST_RUN,
-       .meaning = "The program that is the guest's TPM, swtpm, could not start or has ended.",
+       .meaning = "swtpm, the program that provides the guest's TPM, could not start or has ended.",
        .remedy = "Restart the VM. The TPM's state is kept if the VM has a stateVolume.")
 
 REASON(DISK_ERROR, "DiskError", .places = IN_VM_READY,
        .meaning = "The guest is frozen, because the storage under one of its disks fails.",
-       .remedy = "Repair the volume. The guest then goes on by itself.")
+       .remedy = "Repair the volume's storage. The guest then continues by itself.")
 
 REASON(GUEST_STOPPED, "GuestStopped", .places = IN_VM_READY,
-       .meaning = "QEMU has stopped the guest without an order from Davit, for example because "
-                  "someone used its spare monitor.",
+       .meaning = "QEMU has stopped the guest although Davit did not ask for that, for example "
+                  "because someone used QEMU's spare monitor.",
        .remedy = "Continue the guest with `kubectl davit resume`.")
 
 REASON(MIGRATION_UNDECIDED, "MigrationUndecided", .places = IN_VM_READY,
@@ -89,7 +93,7 @@ REASON(MIGRATION_UNDECIDED, "MigrationUndecided", .places = IN_VM_READY,
 
 REASON(COMMAND_REFUSED, "CommandRefused", .places = IN_VM_READY,
        .meaning = "QEMU refuses to pause, resume, wake or reset the guest. Davit keeps trying.",
-       .remedy = "Correct what QEMU names, or restart the VM.")
+       .remedy = "Correct the cause that the message gives, or restart the VM.")
 
 REASON(QEMU_NOT_RESPONDING, "QEMUNotResponding", .places = IN_VM_READY,
        .meaning = "QEMU hangs, most often because it waits for storage or for a device.",
@@ -103,33 +107,33 @@ REASON(GPU_NOT_PLUGGED, "GPUNotPlugged", .places = IN_VM_READY,
                  "another node.")
 
 REASON(GUEST_FROZEN, "GuestFrozen", .places = IN_VM_READY,
-       .meaning = "The guest's file systems were frozen for a snapshot, and its agent does not "
-                  "thaw them. Its programs may be unable to write.",
+       .meaning = "The guest's file systems were frozen for a snapshot, and the guest agent does "
+                  "not thaw them. Programs in the guest may be unable to write.",
        .remedy =
            "Start qemu-guest-agent in the guest again, or reset the guest with `kubectl davit "
            "reset`.")
 
 REASON(GUEST_STALLED, "GuestStalled", .places = IN_VM_READY,
-       .meaning = "The VM's pod shows that the guest is stalled, but the controller could not ask "
-                  "the launcher why.",
+       .meaning = "The VM's pod shows that the guest is [stalled](glossary.md#stall), but the "
+                  "controller could not ask the launcher why.",
        .remedy = "Read the cause in the pod's Events. Have an admin check that the controller may "
                  "use pods/exec, and that the API server can reach the node.")
 
 REASON(STOPPED, "Stopped", .places = IN_VM_READY | IN_LAST_RUN,
        .meaning = "The VM was stopped on request, or its run policy does not start it.",
-       .remedy = "Start it with `kubectl davit start`.")
+       .remedy = "Start the VM with `kubectl davit start`.")
 
 REASON(PAUSED, "Paused", .places = IN_VM_READY,
        .meaning = "The guest was paused on request. It keeps its memory and devices.",
-       .remedy = "Resume it with `kubectl davit resume`.")
+       .remedy = "Continue the guest with `kubectl davit resume`.")
 
 REASON(SUSPENDING, "Suspending", .places = IN_VM_READY,
        .meaning = "The guest is being saved to its state volume.",
-       .remedy = "Wait. To give up and shut the guest down, use `kubectl davit stop`.")
+       .remedy = "Wait. To cancel the save and shut the guest down, use `kubectl davit stop`.")
 
 REASON(SUSPENDED, "Suspended", .places = IN_VM_READY | IN_LAST_RUN,
        .meaning = "The guest has been [saved](suspend.md) to its state volume, and has no pod.",
-       .remedy = "Resume it with `kubectl davit start`.")
+       .remedy = "Resume the guest with `kubectl davit start`.")
 
 REASON(SAVED_STATE_OUTDATED, "SavedStateOutdated", .places = IN_VM_READY,
        .meaning = "The VM or one of its volumes has changed since its guest was suspended. The "
@@ -156,8 +160,8 @@ REASON(REBOOTING, "Rebooting", .places = IN_VM_READY,
        .remedy = "Wait; this passes by itself.")
 
 REASON(REPLACING, "Replacing", .places = IN_VM_READY,
-       .meaning = "The VM's pod went out of date before the guest started, or is stuck in another "
-                  "VM's way, so Davit is replacing the pod.",
+       .meaning = "The VM's pod went out of date before the guest started, or is stuck and blocks "
+                  "another VM, so Davit is replacing the pod.",
        .remedy = "Wait; this passes by itself.")
 
 REASON(PREPARING, "Preparing", .places = IN_VM_READY,
@@ -175,43 +179,42 @@ REASON(BACK_OFF, "BackOff", .places = IN_VM_READY,
 REASON(INVALID_SPEC, "InvalidSpec",
        .places = IN_POOL_READY | IN_VM_VOLUME_PENDING | IN_VM_READY | IN_CLAIM_BOUND |
                  IN_VOLUME_STATUS | IN_MIGRATION,
-       .meaning = "The spec is invalid. It was stored without the webhooks' check, or a rule has "
-                  "changed since.",
-       .remedy = "Correct the fields that are named. `kubectl davit render` checks a file.")
+       .meaning = "The spec is invalid. It was stored without being checked by Davit's webhooks, "
+                  "or a rule has changed since.",
+       .remedy = "Correct the fields that the message names. `kubectl davit render` checks a file.")
 
 REASON(CLASS_NOT_FOUND, "ClassNotFound", .places = IN_VM_READY | IN_CLAIM_BOUND,
-       .meaning = "The GPUClass that is named does not exist.",
-       .remedy = "Order what `kubectl get gpuclasses` offers, or ask an admin to correct the "
-                 "class.")
+       .meaning = "The VM or the claim names a GPUClass that does not exist.",
+       .remedy =
+           "Name a class that `kubectl get gpuclasses` lists, or have an admin create the class.")
 
 REASON(CLASS_INVALID, "ClassInvalid", .places = IN_VM_READY | IN_CLAIM_BOUND | IN_CLASS_READY,
        .meaning = "The GPUClass has an invalid spec.",
-       .remedy = "Order what `kubectl get gpuclasses` offers, or ask an admin to correct the "
-                 "class.")
+       .remedy = "Have an admin correct the field of the GPUClass that the message names.")
 
 REASON(CLASS_CONFLICT, "ClassConflict", .places = IN_VM_READY | IN_CLAIM_BOUND | IN_CLASS_READY,
-       .meaning = "Another GPUClass already manages the same `resourceName` or "
-                  "`deviceClassName`.",
-       .remedy = "Order what `kubectl get gpuclasses` offers, or ask an admin to correct the "
-                 "class.")
+       .meaning = "An older GPUClass already manages the same `resourceName` or `deviceClassName`, "
+                  "so this class cannot be used.",
+       .remedy =
+           "Have an admin delete one of the two GPUClasses. Until then, only the older one works.")
 
 REASON(CLASS_DELETING, "ClassDeleting", .places = IN_VM_READY | IN_CLAIM_BOUND | IN_CLASS_READY,
        .meaning = "The GPUClass is being deleted.",
-       .remedy = "Order what `kubectl get gpuclasses` offers, or ask an admin to correct the "
-                 "class.")
+       .remedy = "Move VMs and claims to another class, or have an admin create this class again "
+                 "once it is gone.")
 
 REASON(DRA_UNAVAILABLE, "DRAUnavailable", .places = IN_VM_READY | IN_CLAIM_BOUND | IN_CLASS_READY,
-       .meaning = "The GPUClass has a `deviceClassName`, but the controller cannot read the API "
-                  "`resource.k8s.io/v1`.",
-       .remedy = "Use a class with a resourceName, or ask an admin for Kubernetes 1.34 or later "
-                 "with Dynamic Resource Allocation on.",
+       .meaning = "The GPUClass has a `deviceClassName`, but the controller has not read the API "
+                  "`resource.k8s.io/v1` yet, or cannot read it.",
+       .remedy = "If this lasts, have an admin correct the cause that the message gives. Such a "
+                 "class needs Kubernetes 1.34 or later, with Dynamic Resource Allocation on.",
        .advice = "See [DRA classes](dra.md).")
 
 REASON(DEVICE_CLASS_NOT_FOUND, "DeviceClassNotFound",
        .places = IN_VM_READY | IN_CLAIM_BOUND | IN_CLASS_READY,
        .meaning = "The DeviceClass that the GPUClass names does not exist.",
-       .remedy = "Ask an admin to install the DRA driver. `kubectl get deviceclasses` shows what "
-                 "there is.")
+       .remedy = "Have an admin install the DRA driver, or name a DeviceClass that `kubectl get "
+                 "deviceclasses` lists.")
 
 REASON(DEVICE_MISSING, "DeviceMissing", .places = IN_VM_READY | IN_CLAIM_BOUND,
        .meaning = "A card that the claim holds is no longer published by its DRA driver, is "
@@ -227,8 +230,7 @@ REASON(WAITING_FOR_RESOURCE_CLAIM, "WaitingForResourceClaim", .places = IN_VM_RE
 
 REASON(COUNT_TOO_LARGE, "CountTooLarge", .places = IN_VM_READY | IN_CLAIM_BOUND,
        .meaning = "More GPUs were ordered than the class's `maxCount` allows.",
-       .remedy = "Order what `kubectl get gpuclasses` offers, or ask an admin to correct the "
-                 "class.")
+       .remedy = "Order fewer GPUs, or have an admin raise the class's maxCount.")
 
 REASON(CLAIM_NOT_FOUND, "ClaimNotFound", .places = IN_VM_READY,
        .meaning = "A GPUClaim that the VM names does not exist in its namespace.",
@@ -236,7 +238,7 @@ REASON(CLAIM_NOT_FOUND, "ClaimNotFound", .places = IN_VM_READY,
 
 REASON(CLAIM_DELETING, "ClaimDeleting", .places = IN_VM_READY | IN_MIGRATION,
        .meaning = "A GPUClaim that the VM names is being deleted.",
-       .remedy = "Create the GPUClaim, or name another.")
+       .remedy = "Create the GPUClaim again once it is gone, or name another.")
 
 REASON(WAITING_FOR_CLAIM, "WaitingForClaim", .places = IN_VM_READY,
        .meaning = "A GPUClaim that the VM names holds no GPUs yet.",
@@ -251,50 +253,52 @@ REASON(CLAIM_IN_USE, "ClaimInUse", .places = IN_VM_READY,
 REASON(CLAIMS_ON_DIFFERENT_NODES, "ClaimsOnDifferentNodes", .places = IN_VM_READY,
        .meaning = "The VM's claims hold GPUs on different nodes, so they [have to "
                   "move](holds.md#claims-follow-the-vm) to one node.",
-       .remedy = "Free GPUs on a node that suits the VM, or loosen its placement.")
+       .remedy = "Free GPUs on a node that suits the VM, or loosen the VM's nodeSelector, affinity "
+                 "or tolerations.")
 
 REASON(CLAIM_ON_WRONG_NODE, "ClaimOnWrongNode", .places = IN_VM_READY,
        .meaning = "The VM's claims hold GPUs on a node where the VM cannot run, so they [have to "
                   "move](holds.md#claims-follow-the-vm).",
-       .remedy = "Free GPUs on a node that suits the VM, or loosen its placement.")
+       .remedy = "Free GPUs on a node that suits the VM, or loosen the VM's nodeSelector, affinity "
+                 "or tolerations.")
 
-REASON(CREATING_VOLUME, "CreatingVolume", .places = IN_VM_READY | IN_VOLUME_STATUS,
-       .meaning = "Davit is making the PersistentVolumeClaim of a volume that has `create`.")
+REASON(
+    CREATING_VOLUME, "CreatingVolume", .places = IN_VM_READY | IN_VOLUME_STATUS,
+    .meaning = "Davit is creating the PersistentVolumeClaim (PVC) of a volume that has `create`.")
 
 REASON(STORAGE_CLASS_NOT_FOUND, "StorageClassNotFound",
        .places = IN_VM_READY | IN_VM_VOLUME_PENDING | IN_VOLUME_STATUS,
-       .meaning =
-           "A volume's `create` names a StorageClass that does not exist, or names none in a "
-           "cluster without a default class. Davit has not made the claim yet.",
+       .meaning = "A volume's `create` names a StorageClass that does not exist, or names none in "
+                  "a cluster without a default class. Davit has not created the PVC yet.",
        .remedy = "Set create.storageClassName to a class that `kubectl get storageclass` shows.")
 
-REASON(VOLUME_REFUSED, "VolumeRefused", .places = IN_VM_READY | IN_VM_VOLUME_PENDING,
-       .meaning =
-           "The API server refuses a volume's new PersistentVolumeClaim, for example because "
-           "of a quota or a LimitRange.",
-       .remedy = "Change the volume's create as the message says, or have the limit raised.")
-
 REASON(
-    VOLUME_LOST, "VolumeLost", .places = IN_VM_READY | IN_VM_VOLUME_PENDING | IN_VOLUME_STATUS,
-    .meaning = "The guest has run with a PersistentVolumeClaim that no longer exists. Davit does "
-               "not make it again, since the guest would start on a new disk.",
-    .remedy = "Restore the claim. Or, to start on a new disk, give the volume another claimName, "
-              "or delete the VM and create it again.")
+    VOLUME_REFUSED, "VolumeRefused", .places = IN_VM_READY | IN_VM_VOLUME_PENDING,
+    .meaning = "The API server refuses a volume's new PersistentVolumeClaim, for example because "
+               "of a quota or a LimitRange.",
+    .remedy = "Change the volume's `create` as the message says, or have an admin raise the limit.")
+
+REASON(VOLUME_LOST, "VolumeLost", .places = IN_VM_READY | IN_VM_VOLUME_PENDING | IN_VOLUME_STATUS,
+       .meaning = "The guest has run with a PersistentVolumeClaim that no longer exists. Davit "
+                  "does not create it again, since the guest would start on a new disk.",
+       .remedy = "Restore the PVC. Or, to start on a new disk, give the volume another claimName, "
+                 "or delete the VM and create it again.")
 
 REASON(COPYING_VOLUME, "CopyingVolume",
        .places = IN_VM_READY | IN_VOLUME_STATUS | IN_VM_VOLUME_COPYING,
-       .meaning = "A volume is being filled from another claim or from a snapshot.",
+       .meaning = "A volume is being filled from another PVC or from a snapshot.",
        .remedy = "Wait. The condition VolumeCopying shows the progress.")
 
 REASON(WAITING_FOR_SOURCE, "WaitingForSource", .places = IN_VM_VOLUME_COPYING,
-       .meaning = "The snapshot to copy is still being taken, or the claim to copy is not bound.",
-       .remedy = "Wait, or see what the source waits for.")
+       .meaning = "The snapshot to copy is still being taken, or the PVC to copy is not bound.",
+       .remedy = "Wait. If this lasts, run `kubectl describe` on that snapshot or PVC.")
 
-REASON(SOURCE_UNUSABLE, "SourceUnusable", .places = IN_VM_READY | IN_VM_VOLUME_COPYING,
-       .meaning = "The claim or the snapshot that a volume is to be filled from is missing, has "
-                  "failed, or has no such disk.",
-       .remedy = "Correct the volume's populate. If the volume has its data already, remove "
-                 "populate.")
+REASON(
+    SOURCE_UNUSABLE, "SourceUnusable", .places = IN_VM_READY | IN_VM_VOLUME_COPYING,
+    .meaning = "The PVC or the snapshot that a volume is to be filled from is missing, is being "
+               "deleted, has failed, or has no such disk.",
+    .remedy =
+        "Correct the volume's `populate`. If the volume has its data already, remove `populate`.")
 
 REASON(COPY_FAILED, "CopyFailed", .places = IN_VM_READY | IN_VM_VOLUME_COPYING,
        .meaning = "A copy into a volume has failed, and has left nothing that could be booted. It "
@@ -307,10 +311,12 @@ REASON(COPY_DEFERRED, "CopyDeferred", .places = IN_VM_VOLUME_COPYING,
                   "a node where the VM cannot run.",
        .remedy = "Start the VM, and keep the source until the copy has been made.")
 
-REASON(VOLUME_UNBOUND, "VolumeUnbound", .places = IN_VM_VOLUME_PENDING,
-       .meaning = "A PersistentVolumeClaim that should have been bound at once has no volume yet.",
-       .remedy = "See `kubectl describe pvc`. If its class or its mode is wrong, correct the "
-                 "volume's create and delete the claim, which has no data.")
+REASON(
+    VOLUME_UNBOUND, "VolumeUnbound", .places = IN_VM_VOLUME_PENDING,
+    .meaning =
+        "A PersistentVolumeClaim that should have been bound at once has no PersistentVolume yet.",
+    .remedy = "Read the cause with `kubectl describe pvc`. If the PVC's class or mode is wrong, "
+              "correct the volume's `create` and delete the PVC, which has no data.")
 
 REASON(VOLUME_GROWING, "VolumeGrowing", .places = IN_VM_VOLUME_PENDING,
        .meaning = "A PersistentVolumeClaim has not reached its volume's `create.size` yet.",
@@ -319,24 +325,24 @@ REASON(VOLUME_GROWING, "VolumeGrowing", .places = IN_VM_VOLUME_PENDING,
 
 REASON(VOLUME_NOT_GROWN, "VolumeNotGrown", .places = IN_VM_VOLUME_PENDING,
        .meaning = "A PersistentVolumeClaim stays below its volume's `create.size`, because the API "
-                  "server refuses more or because Davit has not made that claim.",
-       .remedy = "Lower create.size again, or remove the cause. If you made the claim, raise its "
-                 "request yourself.")
+                  "server refuses to enlarge it or because Davit did not create it.",
+       .remedy = "Lower create.size again, or remove the cause that the message gives. If you "
+                 "created the PVC, raise its request yourself.")
 
 REASON(VOLUME_NOT_FOUND, "VolumeNotFound", .places = IN_VM_READY | IN_VOLUME_STATUS,
        .meaning = "A PersistentVolumeClaim or DataVolume that the VM names does not exist.",
-       .remedy = "Create the volume, or name another.")
+       .remedy = "Create the PVC or the DataVolume, or name another.")
 
 REASON(VOLUME_DELETING, "VolumeDeleting",
        .places = IN_VM_READY | IN_VM_VOLUME_PENDING | IN_VOLUME_STATUS,
        .meaning = "A PersistentVolumeClaim that the VM names is being deleted.",
-       .remedy = "Create the volume, or name another.")
+       .remedy = "Create the PVC again once it is gone, or name another.")
 
 REASON(VOLUME_UNSUITABLE, "VolumeUnsuitable", .places = IN_VM_READY,
-       .meaning =
-           "The VM uses a PersistentVolumeClaim as a file system or as its state volume, but "
-           "its `volumeMode` is `Block`.",
-       .remedy = "Name a volume whose volumeMode is Filesystem.")
+       .meaning = "The VM uses a PersistentVolumeClaim as a file system or as its state volume, "
+                  "but the PVC's `volumeMode` is `Block`. An upload has this reason if its PVC is "
+                  "part of a snapshot, and a download if its PVC is not bound.",
+       .remedy = "Name a PVC whose volumeMode is Filesystem.")
 
 REASON(WAITING_FOR_DATA_VOLUME, "WaitingForDataVolume", .places = IN_VM_READY | IN_VOLUME_STATUS,
        .meaning = "One of the VM's DataVolumes is being bound, or its import has not finished.",
@@ -344,15 +350,17 @@ REASON(WAITING_FOR_DATA_VOLUME, "WaitingForDataVolume", .places = IN_VM_READY | 
 
 REASON(VOLUME_IN_USE, "VolumeInUse",
        .places = IN_VM_READY | IN_SNAPSHOT_READY | IN_VOLUME_STATUS | IN_VM_VOLUME_COPYING,
-       .meaning = "Another VM has the same PersistentVolumeClaim as a disk or as its state "
-                  "volume, or a disk pod is using it, and one of the two would write to it.",
-       .remedy = "Wait for a copy to end, stop the other VM, or make the disk readOnly in both.",
+       .meaning =
+           "Something else uses the same PersistentVolumeClaim, and one of the two would write to "
+           "it. That can be another VM, even a suspended one, a disk pod, an upload or a download.",
+       .remedy = "Wait for the copy or the transfer to end, stop the other VM, or make the disk "
+                 "readOnly in both VMs.",
        .advice = "Each VM needs a state volume of its own.")
 
 REASON(WAITING_FOR_DISK_POD, "WaitingForDiskPod",
        .places = IN_VM_READY | IN_SNAPSHOT_READY | IN_VOLUME_STATUS | IN_VM_VOLUME_COPYING,
        .meaning = "A [disk pod](disk-pods.md) is not running yet, or has not answered yet.",
-       .remedy = "Wait. If it lasts, `kubectl describe` the pod that the message names.")
+       .remedy = "Wait. If this lasts, run `kubectl describe` on the pod that the message names.")
 
 REASON(DISK_POD_FAILED, "DiskPodFailed",
        .places = IN_VM_READY | IN_SNAPSHOT_READY | IN_VOLUME_STATUS | IN_VM_VOLUME_COPYING,
@@ -371,42 +379,41 @@ REASON(HOTPLUG_FAILED, "HotplugFailed", .places = IN_VM_READY | IN_VOLUME_STATUS
        .remedy = "Remove the cause that the message gives, or remove the volume from the VM.")
 
 REASON(GUEST_KEEPS_VOLUME, "GuestKeepsVolume", .places = IN_VOLUME_STATUS,
-       .meaning = "The guest has not let go of a disk that was removed from the VM. Davit keeps "
-                  "serving the disk, and keeps asking.",
+       .meaning = "The guest has not released a disk that was removed from the VM. Davit keeps "
+                  "serving the disk, and keeps asking the guest to release it.",
        .remedy = "Unmount the disk in the guest, and resume the guest if it is paused. A guest "
                  "without PCI hotplug loses the disk when it is restarted.")
 
 REASON(VOLUME_PLUGGED, "VolumePlugged", .places = IN_EVENT_ONLY,
-       .meaning = "The guest has got a hotpluggable disk.")
+       .meaning = "A hotpluggable disk has been plugged into the guest.")
 
 REASON(VOLUME_UNPLUGGED, "VolumeUnplugged", .places = IN_EVENT_ONLY,
-       .meaning = "A hotpluggable disk has left the guest, and its claim is free.")
+       .meaning = "A hotpluggable disk has been unplugged from the guest, and its PVC is free.")
 
 REASON(NETWORK_NOT_FOUND, "NetworkNotFound", .places = IN_VM_READY,
        .meaning = "A NetworkAttachmentDefinition that the VM names does not exist.",
-       .remedy = "Create or correct the NetworkAttachmentDefinition.")
+       .remedy = "Create the NetworkAttachmentDefinition, or name another.")
 
 REASON(NETWORK_UNSUITABLE, "NetworkUnsuitable", .places = IN_VM_READY,
        .meaning = "A NetworkAttachmentDefinition asks for a resource that the VM may not have, or "
                   "lacks what an `sriov`, `vdpa` or `vhostUser` interface needs.",
-       .remedy = "Create or correct the NetworkAttachmentDefinition.")
+       .remedy = "Correct the NetworkAttachmentDefinition as the message says, or name another.")
 
 REASON(GPUS_DISABLED, "GPUsDisabled",
        .places = IN_VM_READY | IN_CLAIM_BOUND | IN_CLASS_READY | IN_CLASS_ENFORCED,
        .meaning = "GPU classes and claims are turned off in the controller.",
-       .remedy = "Ask an admin to change the controller's settings.",
-       .advice = "The chart's value is `gpu.enabled`.")
+       .remedy = "Have an admin set the chart's value gpu.enabled=true.")
 
 REASON(EMULATION_DISABLED, "EmulationDisabled", .places = IN_VM_READY,
        .meaning = "The VM orders an emulated GPU, but the controller runs without `--emulation`.",
-       .remedy = "Ask an admin to change the controller's settings.",
-       .advice = "The chart's value is `emulation`.")
+       .remedy = "Order a real GPU, or have an admin set the chart's value emulation=true.",
+       .advice = "See [Without KVM](install.md#without-kvm).")
 
 REASON(KIND_UNREADABLE, "KindUnreadable", .places = IN_VM_READY,
        .meaning = "The VM needs a DataVolume or a NetworkAttachmentDefinition, and the API server "
                   "refuses or fails to list that kind. Other VMs are not affected.",
        .remedy = "Have an admin correct what the message names, such as a conversion webhook that "
-                 "is down or a missing right. The VM then starts by itself.")
+                 "is down or a missing permission. The VM then starts by itself.")
 
 REASON(OVER_SHARE, "OverShare", .places = IN_VM_READY,
        .meaning = "The VM's pod would request more CPU or memory than comes with its GPUs. The "
@@ -422,22 +429,23 @@ REASON(OUTSIDE_LIMIT_RANGE, "OutsideLimitRange", .places = IN_VM_READY,
        .advice = "See [LimitRanges and quotas](namespace-limits.md).")
 
 REASON(POD_REFUSED, "PodRefused", .places = IN_VM_READY | IN_VOLUME_STATUS | IN_MIGRATION,
-       .meaning = "A quota, a LimitRange, Pod Security or a webhook refused the VM's pod.",
-       .remedy = "Correct what the message names, or ask an admin to allow the pod. It is tried "
+       .meaning = "A quota, a LimitRange, Pod Security or a webhook refused the VM's pod, a disk "
+                  "pod, or the target pod of a migration.",
+       .remedy = "Correct what the message names, or ask an admin to allow the pod. Davit tries "
                  "again by itself.",
        .advice = "See [Pod Security](security.md#pod-security), and [LimitRanges and "
                  "quotas](namespace-limits.md).")
 
 REASON(POD_NAME_TAKEN, "PodNameTaken", .places = IN_VM_READY | IN_MIGRATION,
        .meaning = "A pod that does not belong to this VM has the name that the VM's pod needs.",
-       .remedy = "Delete the pod that is in the way, or remove its finalizers.",
-       .advice = "If that pod is shutting down, or Velero is [restoring "
-                 "volumes](backup.md#veleros-file-system-backup) through it, wait for it to end.")
+       .remedy = "Wait if that pod is shutting down, or if Velero is restoring volumes through it. "
+                 "Otherwise delete the pod that is in the way.",
+       .advice = "See [Velero's file system backup](backup.md#veleros-file-system-backup).")
 
 REASON(WAITING_FOR_OLD_POD, "WaitingForOldPod", .places = IN_VM_READY,
-       .meaning = "The last run's pod is being deleted, but finalizers keep it.",
-       .remedy = "Delete the pod that is in the way, or remove its finalizers.",
-       .advice = "You can also wait for the finalizers' owners to finish.")
+       .meaning = "A pod of the last run is not gone yet, usually because finalizers keep it.",
+       .remedy = "Wait for the pod to go. If the owner of a finalizer never removes it, remove "
+                 "that finalizer yourself.")
 
 /* What a pod waits for */
 
@@ -454,15 +462,15 @@ REASON(GPUS_SAVED_UP, "GPUsSavedUp", .places = IN_VM_READY | IN_CLAIM_BOUND,
 
 REASON(UNSCHEDULABLE, "Unschedulable", .places = IN_VM_READY | IN_CLAIM_BOUND | IN_MIGRATION,
        .meaning = "No node suits the pod.",
-       .remedy = "Ask for less, loosen the placement, or have an admin bring a node that suits.",
-       .advice = "If `davit.dev/kvm`, `tun` or `vhost-net` is short, [load that "
+       .remedy = "Ask for less, loosen the nodeSelector, affinity or tolerations, or have an admin "
+                 "add a node that suits the pod.",
+       .advice = "If the nodes lack `davit.dev/kvm`, `tun` or `vhost-net`, [load that kernel "
                  "module](gpu-nodes.md).")
 
 REASON(SCHEDULING_GATED, "SchedulingGated", .places = IN_VM_READY | IN_CLAIM_BOUND | IN_MIGRATION,
        .meaning = "The pod has a scheduling gate that is not Davit's.",
-       .remedy =
-           "Ask the tool that owns the gate. For Kueue, `kubectl describe workloads` says what "
-           "the pod waits for.",
+       .remedy = "Find out why the tool that set the gate has not removed it. For Kueue, `kubectl "
+                 "describe workloads` says what the pod waits for.",
        .advice = "See [Kueue](neighbours.md#kueue-and-other-tools-that-gate-pods).")
 
 REASON(WAITING_FOR_VOLUME, "WaitingForVolume", .places = IN_VM_READY | IN_VM_VOLUME_COPYING,
@@ -472,70 +480,76 @@ REASON(WAITING_FOR_VOLUME, "WaitingForVolume", .places = IN_VM_READY | IN_VM_VOL
 
 REASON(WAITING_FOR_SCHEDULER, "WaitingForScheduler", .places = IN_VM_READY,
        .meaning = "No scheduler has looked at the VM's pod.",
-       .remedy = "Check spec.schedulerName, and whatever owns the pod's gates.")
+       .remedy = "Check that spec.schedulerName names a scheduler that is running.")
 
 REASON(IMAGE_UNAVAILABLE, "ImageUnavailable", .places = IN_VM_READY | IN_CLAIM_BOUND | IN_MIGRATION,
        .meaning = "The node cannot pull one of the pod's images.",
-       .remedy = "Correct the image's name, or give the default service account a pull secret.")
+       .remedy = "Correct the image's name, or name a pull secret in the VM's "
+                 "spec.imagePullSecrets. A VM without that field, and a claim's holder pod, use "
+                 "the pull secrets of the namespace's default service account.")
 
 REASON(WAITING_FOR_NODE, "WaitingForNode", .places = IN_VM_READY | IN_CLAIM_BOUND,
        .meaning = "For a VM, the node is still pulling images or setting up the pod. For a claim, "
                   "only one node will do, because its guest still runs there, the node is "
                   "rebooting, or its class has `onCordon: Stay`.",
-       .remedy = "Have an admin look at the node; `kubectl describe pod` shows its complaints.",
-       .advice = "For a claim, uncordon that node, or stop the guest that is still on it.")
+       .remedy =
+           "For a VM, wait; `kubectl describe pod` shows what the node is doing. For a claim, have "
+           "an admin bring back or uncordon the node, or stop the guest that still runs there.")
 
 REASON(CONTAINER_STUCK, "ContainerStuck", .places = IN_VM_READY | IN_CLAIM_BOUND | IN_MIGRATION,
        .meaning = "The node cannot start one of the pod's containers.",
-       .remedy = "Have an admin look at the node; `kubectl describe pod` shows its complaints.")
+       .remedy = "Read the cause with `kubectl describe pod`. If it lies in the node, have an "
+                 "admin correct it.")
 
 REASON(NODE_NOT_READY, "NodeNotReady", .places = IN_VM_READY | IN_MIGRATION,
        .meaning = "The VM's node is not ready. The guest may still be running there, so Davit "
                   "starts no second one.",
-       .remedy = "Have an admin look at the node; `kubectl describe pod` shows its complaints.",
-       .advice = "Bring the node back. If it is certainly off, taint it "
-                 "`node.kubernetes.io/out-of-service`.")
+       .remedy = "Have an admin bring the node back.",
+       .advice = "If the node is certainly off, give it the taint "
+                 "`node.kubernetes.io/out-of-service`, so that Kubernetes removes its pods.")
 
 /* Why a run ended */
 
 REASON(GUEST_SHUTDOWN, "GuestShutdown", .places = IN_LAST_RUN,
-       .meaning = "The guest powered itself off.", .remedy = "Start it with `kubectl davit start`.")
+       .meaning = "The guest powered itself off.",
+       .remedy = "Start the VM with `kubectl davit start`.")
 
 REASON(TERMINATED, "Terminated", .places = IN_LAST_RUN,
        .meaning = "The VM was stopped on request, and the guest shut down or had not started yet.",
-       .remedy = "Start it with `kubectl davit start`.")
+       .remedy = "Start the VM with `kubectl davit start`.")
 
 REASON(POWERED_OFF, "PoweredOff", .places = IN_LAST_RUN,
        .meaning = "The guest's power was cut on request.",
-       .remedy = "Start it with `kubectl davit start`.")
+       .remedy = "Start the VM with `kubectl davit start`.")
 
 REASON(REPLACED, "Replaced", .places = IN_LAST_RUN,
-       .meaning = "The pod went out of date before the guest started, or was stuck in another VM's "
-                  "way, so Davit replaced it.")
+       .meaning = "The pod went out of date before the guest started, or was stuck and blocked "
+                  "another VM, so Davit replaced it.")
 
 REASON(SHUTDOWN_TIMEOUT, "ShutdownTimeout", .places = IN_LAST_RUN,
-       .meaning = "The guest ignored the power button for its whole grace period, so its power was "
-                  "cut.",
-       .remedy = "Read its console with `kubectl davit logs --previous`.",
-       .advice = "Run acpid or systemd in the guest, or raise `terminationGracePeriodSeconds`.")
+       .meaning = "The guest did not shut down within its grace period, so its power was cut.",
+       .remedy = "Read the guest's console with `kubectl davit logs --previous`.",
+       .advice = "Run acpid or systemd in the guest, so that it reacts to the power button, or "
+                 "raise `terminationGracePeriodSeconds`.")
 
 REASON(GUEST_PANICKED, "GuestPanicked", .places = IN_LAST_RUN | IN_WHY_ONLY,
        .meaning = "The guest's kernel panicked.",
-       .remedy = "Read its console with `kubectl davit logs`. Correct its kernel, command line or "
-                 "disks, and start it again.")
+       .remedy = "Read the guest's console with `kubectl davit logs`. Correct its kernel, command "
+                 "line or disks, and start the VM again.")
 
 REASON(QEMU_FAILED, "QEMUFailed", .places = IN_LAST_RUN,
        .meaning = "QEMU could not start, exited with an error, or was killed.",
-       .remedy = "Read its console with `kubectl davit logs --previous`.")
+       .remedy =
+           "Read the launcher's log and the guest's console with `kubectl davit logs --previous`.")
 
 REASON(LAUNCHER_KILLED, "LauncherKilled", .places = IN_LAST_RUN,
        .meaning = "The launcher was killed before it could report an outcome.",
-       .remedy = "Read its console with `kubectl davit logs --previous`.")
+       .remedy = "Read the launcher's log with `kubectl davit logs --previous`.")
 
 REASON(LAUNCHER_FAILED, "LauncherFailed", .places = IN_LAST_RUN,
        .meaning = "The launcher's container ended without a termination message that Davit can "
                   "read.",
-       .remedy = "Read its console with `kubectl davit logs --previous`.")
+       .remedy = "Read the launcher's log with `kubectl davit logs --previous`.")
 
 REASON(OUT_OF_MEMORY, "OutOfMemory", .places = IN_LAST_RUN,
        .meaning = "The pod exceeded its memory limit.",
@@ -544,30 +558,31 @@ REASON(OUT_OF_MEMORY, "OutOfMemory", .places = IN_LAST_RUN,
 REASON(STOPPED_BY_KUBELET, "StoppedByKubelet", .places = IN_LAST_RUN,
        .meaning = "The kubelet stopped the guest, because the liveness probe failed or the node "
                   "shut down.",
-       .remedy = "Read its console with `kubectl davit logs --previous`.",
+       .remedy = "Read the guest's console with `kubectl davit logs --previous`.",
        .advice = "If the probe failed, correct the probe or the guest.")
 
 REASON(EVICTED, "Evicted", .places = IN_LAST_RUN, .meaning = "The pod was evicted or preempted.",
-       .remedy = "Start it again. Under the run policy Always or RerunOnFailure that happens by "
-                 "itself.")
+       .remedy = "Start the VM again. Under the run policy Always or RerunOnFailure, Davit does "
+                 "that for you.")
 
 REASON(POD_DELETED, "PodDeleted", .places = IN_LAST_RUN,
        .meaning = "Something other than Davit deleted the pod.",
-       .remedy = "Start it again. Under the run policy Always or RerunOnFailure that happens by "
-                 "itself.")
+       .remedy = "Start the VM again. Under the run policy Always or RerunOnFailure, Davit does "
+                 "that for you.")
 
 REASON(POD_VANISHED, "PodVanished", .places = IN_LAST_RUN,
        .meaning = "The pod disappeared, and left no record of how it ended.",
-       .remedy = "Start it again. Under the run policy Always or RerunOnFailure that happens by "
-                 "itself.")
+       .remedy = "Start the VM again. Under the run policy Always or RerunOnFailure, Davit does "
+                 "that for you.")
 
 REASON(POD_FAILED, "PodFailed", .places = IN_LAST_RUN,
        .meaning = "Kubernetes failed the pod, for example because the kubelet rejected it.",
-       .remedy = "Start it again. Under the run policy Always or RerunOnFailure that happens by "
-                 "itself.")
+       .remedy = "Start the VM again. Under the run policy Always or RerunOnFailure, Davit does "
+                 "that for you.")
 
 REASON(DEVICE_UNAVAILABLE, "DeviceUnavailable", .places = IN_LAST_RUN | IN_VM_DEVICE_FAILING,
-       .meaning = "The device plugin gave no address that the launcher can use.",
+       .meaning =
+           "The device plugin or the DRA driver gave the pod no device that the launcher can use.",
        .remedy = "Have an admin run `davit-node probe` on the node, and correct what it names.",
        .advice = "Use a device plugin that is made for VMs, and bind the card to `vfio-pci`.")
 
@@ -582,8 +597,8 @@ REASON(IOMMU_GROUP_NOT_VIABLE, "IOMMUGroupNotViable", .places = IN_LAST_RUN | IN
 
 REASON(DEVICE_BUSY, "DeviceBusy", .places = IN_LAST_RUN | IN_VM_DEVICE_FAILING,
        .meaning = "Another process still has the device open.",
-       .remedy = "Have an admin run `davit-node probe` on the node, and correct what it names.",
-       .advice = "End the process that has the device. Never delete a VM's pod by force.")
+       .remedy = "Have an admin end the process on the node that has the device open.",
+       .advice = "Never delete a VM's pod by force, because its QEMU may go on running.")
 
 REASON(DEVICE_FAILED, "DeviceFailed", .places = IN_LAST_RUN | IN_VM_DEVICE_FAILING,
        .meaning = "QEMU could not set a device up, or stopped the guest after a hardware error.",
@@ -593,20 +608,22 @@ REASON(DEVICE_FAILED, "DeviceFailed", .places = IN_LAST_RUN | IN_VM_DEVICE_FAILI
 REASON(
     DISK_BUSY, "DiskBusy", .places = IN_LAST_RUN,
     .meaning = "Another process still has the disk open.",
-    .remedy = "Stop the other VM, or make the disk readOnly in both.",
+    .remedy = "Stop the other VM that has the disk, or make the disk readOnly in both VMs.",
     .advice = "If no VM has the disk, end the process that does. Never delete a VM's pod by force.")
 
 REASON(MEMLOCK_TOO_LOW, "MemlockTooLow", .places = IN_LAST_RUN,
        .meaning = "The pod cannot lock the guest's memory, because it lacks `IPC_LOCK` or does not "
                   "run as root.",
-       .remedy = "Have an admin correct the node as the message says.",
-       .advice = "Stop the policy or webhook that changes the pod.")
+       .remedy = "Have an admin exempt the VM's pod from the policy or webhook that takes away "
+                 "IPC_LOCK or changes the pod's user.")
 
-REASON(TOO_FEW_ADDRESS_BITS, "TooFewAddressBits", .places = IN_LAST_RUN,
-       .meaning = "The guest's RAM and its devices' BARs do not fit into the CPU's address space, "
-                  "or its RAM does not fit into the IOMMU's.",
-       .remedy = "Have an admin correct the node as the message says.",
-       .advice = "Give the VM fewer GPUs, or turn off resizable BARs.")
+REASON(
+    TOO_FEW_ADDRESS_BITS, "TooFewAddressBits", .places = IN_LAST_RUN,
+    .meaning = "The guest's RAM and its devices' memory windows (BARs) do not fit into the address "
+               "space of the node's CPU, or the RAM does not fit into that of the node's IOMMU.",
+    .remedy = "Give the VM less memory, a lower memory.maxSize or fewer GPUs, as the message says. "
+              "Or run the VM on a node with more address bits.",
+    .advice = "An admin can also turn off resizable BARs in the node's firmware.")
 
 REASON(KVM_UNAVAILABLE, "KVMUnavailable", .places = IN_LAST_RUN,
        .meaning = "The launcher cannot open `/dev/kvm`.",
@@ -615,19 +632,18 @@ REASON(KVM_UNAVAILABLE, "KVMUnavailable", .places = IN_LAST_RUN,
 
 REASON(CPUS_NOT_DEDICATED, "CPUsNotDedicated", .places = IN_LAST_RUN,
        .meaning = "The VM asks for dedicated CPUs, but its pod has no CPUs of its own.",
-       .remedy = "Have an admin correct the node as the message says.",
-       .advice = "Set the kubelet's `cpuManagerPolicy: static`.")
+       .remedy = "Run the VM on a node whose kubelet has `cpuManagerPolicy: static`, or remove the "
+                 "VM's dedicatedCPUPlacement.")
 
 REASON(CPU_MODEL_UNAVAILABLE, "CPUModelUnavailable", .places = IN_LAST_RUN,
        .meaning = "The node's processor lacks features of the VM's `cpu.model`.",
-       .remedy = "Choose an older model or `host`, or give the VM a `nodeSelector` for nodes that "
-                 "have this processor.")
+       .remedy = "Set `cpu.model` to an older model or to `host`, or give the VM a `nodeSelector` "
+                 "for nodes that have this processor.")
 
-REASON(
-    MIGRATED, "Migrated", .places = IN_LAST_RUN,
-    .meaning = "The pod has sent its guest to another pod.",
-    .remedy =
-        "If the VM does not run, that pod has failed too. Start the VM with `kubectl davit start`.")
+REASON(MIGRATED, "Migrated", .places = IN_LAST_RUN,
+       .meaning = "The pod has sent its guest to another pod.",
+       .remedy = "If the VM does not run, the pod that received the guest has ended too. Start the "
+                 "VM with `kubectl davit start`.")
 
 REASON(MIGRATION_LOST, "MigrationLost", .places = IN_LAST_RUN,
        .meaning = "The pod was the target of a migration, but the guest stayed where it was.",
@@ -636,7 +652,7 @@ REASON(MIGRATION_LOST, "MigrationLost", .places = IN_LAST_RUN,
 REASON(MACHINE_MISMATCH, "MachineMismatch", .places = IN_LAST_RUN,
        .meaning = "The pod cannot give a migrating or suspended guest the hardware that it had, "
                   "for example because a disk's image has changed.",
-       .remedy = "Put right what the message names, or restart the VM.")
+       .remedy = "Undo the change that the message names, or restart the VM.")
 
 REASON(CPU_INCOMPATIBLE, "CPUIncompatible", .places = IN_LAST_RUN,
        .meaning = "The node's processor lacks something that a migrating or suspended guest was "
@@ -644,23 +660,28 @@ REASON(CPU_INCOMPATIBLE, "CPUIncompatible", .places = IN_LAST_RUN,
        .remedy = "Choose a node with the same processor. To move between different ones, set "
                  "`cpu.model` to a model that they all have, and restart the VM.")
 
-REASON(GUEST_NOT_LOADED, "GuestNotLoaded", .places = IN_LAST_RUN,
-       .meaning = "QEMU ended before it had loaded the state of a migrating or suspended guest.",
-       .remedy = "The message has QEMU's own words. A migration can be tried again.")
+REASON(
+    GUEST_NOT_LOADED, "GuestNotLoaded", .places = IN_LAST_RUN,
+    .meaning = "QEMU ended before it had loaded the state of a migrating or suspended guest.",
+    .remedy =
+        "Correct the error that the message quotes from QEMU, and migrate or start the VM again.")
 
 REASON(MIGRATION_CANCELLED, "MigrationCancelled", .places = IN_MIGRATION_FAILURE,
-       .meaning = "The migration was cancelled, or the VM is shutting down.",
+       .meaning = "The migration was cancelled, or the VM was stopped or reset meanwhile. A "
+                  "migration that is restored from a backup ends this way too.",
        .remedy = "Migrate the VM again if you still want it moved.")
 
 REASON(GPU_NOT_RELEASED, "GPUNotReleased", .places = IN_MIGRATION_FAILURE,
-       .meaning = "The guest did not let its GPUs go, or its hook failed. It runs on where it was, "
-                  "with all its GPUs.",
-       .remedy = "Stop the programs that use the GPUs, or mend the guest's hook, and try again.",
+       .meaning = "The guest did not release its GPUs, or its hook failed. The guest keeps running "
+                  "where it was, with all its GPUs.",
+       .remedy =
+           "Stop the programs that use the GPUs, or correct the guest's hook, and migrate again.",
        .advice = "See [The hook](gpu-migration.md#the-hook).")
 
 REASON(MIGRATION_BLOCKED, "MigrationBlocked", .places = IN_MIGRATION_FAILURE,
        .meaning = "The guest has a device or a setting that cannot migrate.",
-       .remedy = "Remove what the message names and restart the VM, or move the VM by a restart.")
+       .remedy = "Remove what the message names, and restart the VM. Or move the VM by restarting "
+                 "it, without a migration.")
 
 REASON(MIGRATION_TARGET_UNREACHABLE, "MigrationTargetUnreachable", .places = IN_MIGRATION_FAILURE,
        .meaning = "The VM's pod cannot connect to the target pod.",
@@ -678,15 +699,14 @@ REASON(MIGRATION_NOT_CONVERGING, "MigrationNotConverging", .places = IN_MIGRATIO
        .remedy = "Migrate when the guest is less busy, or over a faster network.")
 
 REASON(MIGRATION_UNATTENDED, "MigrationUnattended", .places = IN_MIGRATION_FAILURE,
-       .meaning = "The guest was ready to switch to the target, but the controller was not there "
-                  "to record that.",
+       .meaning = "The guest was ready to switch to the target pod, but the controller did not "
+                  "order the switch in time.",
        .remedy = "Check that the controller runs, and migrate again.")
 
-REASON(
-    MIGRATION_BROKEN, "MigrationBroken", .places = IN_MIGRATION_FAILURE,
-    .meaning =
-        "QEMU has reported an error while it sent the guest, usually because the target has ended.",
-    .remedy = "Read the message and the target pod's log, and migrate again.")
+REASON(MIGRATION_BROKEN, "MigrationBroken", .places = IN_MIGRATION_FAILURE,
+       .meaning = "QEMU has failed to send the guest, usually because the target pod has ended, or "
+                  "a disk was lost during the migration.",
+       .remedy = "Read the message and the target pod's log, and migrate again.")
 
 REASON(MACHINE_CHANGED, "MachineChanged", .places = IN_MIGRATION_FAILURE,
        .meaning = "The guest's size or its disks have changed since the target pod was made.",
@@ -701,7 +721,7 @@ REASON(TRANSFER_READY, "TransferReady", .places = IN_TRANSFER_READY,
 
 REASON(VOLUME_NEEDS_NODE, "VolumeNeedsNode", .places = IN_TRANSFER_READY,
        .meaning = "An upload would bind the volume to a node, and no node is known to suit its VM.",
-       .remedy = "Create or correct the VM first, or give the upload --node or --force-bind.")
+       .remedy = "Create or correct the VM first, or run the upload with --node or --force-bind.")
 
 REASON(TRANSFER_EXPIRED, "TransferExpired", .places = IN_TRANSFER_READY,
        .meaning = "The pod of an upload or a download did not start in time.",
@@ -725,7 +745,8 @@ REASON(BINDING_UNSUPPORTED, "BindingUnsupported", .places = IN_LAST_RUN,
 
 REASON(NETWORK_FAILED, "NetworkFailed", .places = IN_LAST_RUN,
        .meaning = "The launcher could not set up the guest's network.",
-       .remedy = "Have an admin correct the node as the message says.")
+       .remedy = "Correct what the message names, such as a kernel module that the node lacks, and "
+                 "start the VM again.")
 
 REASON(
     CAPABILITIES_NOT_DROPPED, "CapabilitiesNotDropped", .places = IN_LAST_RUN,
@@ -734,13 +755,17 @@ REASON(
               "security policy.")
 
 REASON(SETUP_FAILED, "SetupFailed", .places = IN_LAST_RUN,
-       .meaning = "An init container of the pod failed.",
-       .remedy = "Correct the volume as the message says, and start the VM again.")
+       .meaning = "An init container of the pod failed, so the launcher never started. That can be "
+                  "one of Davit's, or one that a webhook has added.",
+       .remedy =
+           "Correct the cause that the message gives for that container, and start the VM again.")
 
-REASON(INVALID_PLAN, "InvalidPlan", .places = IN_LAST_RUN,
-       .meaning = "The launcher cannot read the plan that the controller wrote for it.",
-       .remedy = "Correct the fields that are named. `kubectl davit render` checks a file.",
-       .advice = "If the spec is right, use the launcher image of the controller's release.")
+REASON(
+    INVALID_PLAN, "InvalidPlan", .places = IN_LAST_RUN,
+    .meaning =
+        "The launcher cannot read the [plan](glossary.md#plan) that the controller wrote for it.",
+    .remedy = "Have an admin check that the launcher's image is of the controller's release, and "
+              "that no webhook changes the pod's annotation davit.dev/plan.")
 
 /* A VM's other conditions */
 
@@ -762,19 +787,22 @@ REASON(LAUNCHER_OUTDATED, "LauncherOutdated",
                  IN_VOLUME_STATUS | IN_VM_MIGRATABLE | IN_MIGRATION | IN_VM_IDLE,
        .meaning = "The VM's pod runs a launcher that is too old for something that the controller "
                   "has asked of it.",
-       .remedy = "Make sure that the launcher's image is of the controller's release, and restart "
-                 "the VM.")
+       .remedy = "Restart the VM. If the reason stays, have an admin check that the launcher's "
+                 "image is of the controller's release.")
 
-REASON(RESIZE_NEEDS_RESTART, "ResizeNeedsRestart", .places = IN_VM_RESTART_REQUIRED | IN_VM_RESIZED,
-       .meaning = "The VM asks for fewer vCPUs than its guest has, or for less memory than it "
-                  "started with. Or its new size waits with another edit that needs a restart.",
-       .remedy = "`kubectl davit restart` gives the guest its new size. Or undo the edit.")
+REASON(
+    RESIZE_NEEDS_RESTART, "ResizeNeedsRestart", .places = IN_VM_RESTART_REQUIRED | IN_VM_RESIZED,
+    .meaning =
+        "The VM asks for fewer vCPUs than its guest has, or for less memory than the guest started "
+        "with. Or the spec has another edit that needs a restart, and the new size waits for that.",
+    .remedy = "`kubectl davit restart` gives the guest its new size. Or undo the edit.")
 
-REASON(RESIZE_DEFERRED, "ResizeDeferred", .places = IN_VM_RESTART_REQUIRED | IN_VM_RESIZED,
-       .meaning = "The VM's node has no room for the new size now. The guest grows as soon as it "
-                  "has.",
-       .remedy = "Wait, or end other pods on the VM's node. Or restart the VM, so that it can go "
-                 "to another node.")
+REASON(
+    RESIZE_DEFERRED, "ResizeDeferred", .places = IN_VM_RESTART_REQUIRED | IN_VM_RESIZED,
+    .meaning =
+        "The VM's node has no room for the new size now. The guest grows as soon as there is room.",
+    .remedy = "Wait, or end other pods on the VM's node. Or restart the VM, so that it can go "
+              "to another node.")
 
 REASON(RESIZE_REFUSED, "ResizeRefused", .places = IN_VM_RESTART_REQUIRED | IN_VM_RESIZED,
        .meaning = "The API server, the kubelet or QEMU refuses the new size. For example, a quota "
@@ -795,21 +823,22 @@ REASON(SIZE_REACHED, "SizeReached", .places = IN_VM_RESIZED,
        .meaning = "The guest has the vCPUs, memory and disk sizes that are asked for.")
 
 REASON(RESIZING, "Resizing", .places = IN_VM_RESIZED,
-       .meaning = "The VM's pod, its guest or one of its claims is changing its size.")
+       .meaning = "The VM's pod, its guest or one of its PVCs is changing its size.")
 
 REASON(DISK_NOT_GROWN, "DiskNotGrown", .places = IN_VM_RESIZED,
-       .meaning = "A claim has grown, but its disk cannot follow. Davit keeps trying.",
+       .meaning =
+           "A PVC has grown, but the guest's disk on it cannot be enlarged. Davit keeps trying.",
        .remedy = "Check that the volume has really grown on the node, and that its disk.img is a "
                  "raw disk.")
 
 REASON(RECOVERED, "Recovered", .places = IN_VM_DEVICE_FAILING,
-       .meaning = "The guest has started since, or its last run ended for another cause or on "
-                  "another node.")
+       .meaning = "A device made earlier starts fail. Since then the guest has started, or a run "
+                  "has ended for another cause or on another node.")
 
 REASON(WAITING, "Waiting", .places = IN_VM_QUEUED,
-       .meaning = "The VM waits, and keeps its [place in "
-                  "line](lifecycle.md#vms-that-share-a-claim-or-a-disk). "
-                  "The condition `Ready` says what it waits for.")
+       .meaning = "The VM waits, and keeps its [place in the "
+                  "queue](lifecycle.md#vms-that-share-a-claim-or-a-disk) for what it shares with "
+                  "other VMs. The condition `Ready` says what it waits for.")
 
 /* Idle guests */
 
@@ -823,7 +852,7 @@ REASON(IDLE_WARNING_CANCELLED, "IdleWarningCancelled", .places = IN_VM_IDLE,
 REASON(IDLE_SHUTDOWN, "IdleShutdown", .places = IN_VM_READY | IN_LAST_RUN | IN_VM_IDLE,
        .meaning = "An idle rule, of the VM or of its GPUClass, has shut the guest down. The VM "
                   "stays off under every run policy.",
-       .remedy = "Start it with `kubectl davit start`.")
+       .remedy = "Start the VM with `kubectl davit start`.")
 
 REASON(IDLE_SUSPEND, "IdleSuspend", .places = IN_VM_IDLE,
        .meaning = "An idle rule, of the VM or of its GPUClass, has asked for the guest to be "
@@ -843,19 +872,21 @@ REASON(IDLE_UNKNOWN, "IdleUnknown", .places = IN_VM_IDLE,
 /* Drains */
 
 REASON(EVICTION_WAITS_FOR_MIGRATION, "EvictionWaitsForMigration", .places = IN_VM_EVICTION_BLOCKED,
-       .meaning = "Something, such as a drain, wants to evict the VM's pod. It waits while the "
-                  "guest migrates.",
+       .meaning = "Something, such as a drain, wants to evict the VM's pod. The eviction waits "
+                  "while the guest migrates.",
        .remedy = "Wait; `kubectl get virtualmachinemigrations` shows the progress.")
 
 REASON(EVICTION_CANNOT_MIGRATE, "EvictionCannotMigrate", .places = IN_VM_EVICTION_BLOCKED,
        .meaning = "A drain is blocked, because the VM's evictionStrategy asks for a migration and "
                   "none can begin.",
-       .remedy = "Remove the cause, stop the VM, or set spec.evictionStrategy to Restart.")
+       .remedy = "Remove the cause that the message gives, stop the VM, or set "
+                 "spec.evictionStrategy to Restart.")
 
 REASON(EVICTION_MIGRATION_FAILED, "EvictionMigrationFailed", .places = IN_VM_EVICTION_BLOCKED,
        .meaning = "A drain is blocked, because the guest's migration has failed. Davit tries again "
                   "after a growing delay.",
-       .remedy = "Remove the cause, stop the VM, or set spec.evictionStrategy to Restart.")
+       .remedy = "Remove the cause that the message gives, stop the VM, or set "
+                 "spec.evictionStrategy to Restart.")
 
 REASON(EVICTION_IS_EXTERNAL, "EvictionIsExternal", .places = IN_VM_EVICTION_BLOCKED,
        .meaning = "A drain is blocked, because the VM's evictionStrategy is External.",
@@ -879,7 +910,7 @@ REASON(SSH_KEYS_IN_PLACE, "SSHKeysInPlace", .places = IN_VM_GUEST,
 
 REASON(SSH_KEYS_PENDING, "SSHKeysPending", .places = IN_VM_GUEST,
        .meaning = "The guest has just started, or its keys are being updated.",
-       .remedy = "`kubectl davit guest` asks the guest now.")
+       .remedy = "Wait. `kubectl davit guest` asks the guest now.")
 
 REASON(SSH_KEY_SECRET_MISSING, "SSHKeySecretMissing", .places = IN_VM_GUEST,
        .meaning = "A Secret in spec.sshKeys does not exist in the VM's namespace, or has no data.",
@@ -937,14 +968,15 @@ REASON(MOVING, "Moving", .places = IN_CLAIM_BOUND,
 REASON(HOLDER_REFUSED, "HolderRefused", .places = IN_CLAIM_BOUND | IN_MIGRATION,
        .meaning = "A quota, a LimitRange or a policy refused the claim's holder pod, or the API "
                   "server refused its ResourceClaim.",
-       .remedy = "Correct what the message names, or ask an admin to allow the pod. It is tried "
+       .remedy = "Correct what the message names, or ask an admin to allow the pod. Davit tries "
                  "again by itself.",
        .advice = "See [Budgets](holds-admin.md#budgets).")
 
 REASON(HOLDER_ENDED, "HolderEnded", .places = IN_CLAIM_BOUND | IN_MIGRATION,
        .meaning = "The claim's holder pod has ended or was deleted. The claim binds again by "
                   "itself.",
-       .remedy = "Wait; this passes by itself.")
+       .remedy = "Wait; the claim binds again by itself. If a migration has failed because of "
+                 "this, migrate again.")
 
 REASON(GPUS_LOST, "GPUsLost", .places = IN_CLAIM_BOUND,
        .meaning = "The hold ended because its node has too few GPUs. The claim binds again by "
@@ -956,10 +988,10 @@ REASON(NODE_GONE, "NodeGone", .places = IN_CLAIM_BOUND,
        .remedy = "Wait; this passes by itself.")
 
 REASON(RELEASED, "Released", .places = IN_CLAIM_BOUND,
-       .meaning = "The claim gave up its GPUs because no VM used them for too long.",
-       .remedy = "Wait; this passes by itself.",
-       .advice = "That takes a VM that names the claim: the claim queues again only when such a VM "
-                 "is started, and [needs nothing else](holds.md#releasing-idle-gpus).")
+       .meaning = "The claim gave up its GPUs because they were idle for too long.",
+       .remedy = "Start a VM that names the claim. The claim queues for GPUs again once that VM "
+                 "waits for nothing else.",
+       .advice = "See [Releasing idle GPUs](holds.md#releasing-idle-gpus).")
 
 REASON(RELEASE_SCHEDULED, "ReleaseScheduled", .places = IN_CLAIM_BOUND,
        .meaning = "The claim holds its GPUs, but will give them up at `releaseAt` unless a VM uses "
@@ -969,13 +1001,14 @@ REASON(RELEASE_SCHEDULED, "ReleaseScheduled", .places = IN_CLAIM_BOUND,
 REASON(GPUS_MISSING, "GPUsMissing", .places = IN_CLAIM_BOUND,
        .meaning = "The claim's node has been gone, or has offered too few GPUs, since "
                   "`shortSince`. The hold ends if that lasts.",
-       .remedy = "Ask for less, loosen the placement, or have an admin bring a node that suits.",
-       .advice = "Look at the device plugin on that node.")
+       .remedy = "Have an admin bring the node back, or check its cards and its device plugin. If "
+                 "the hold ends, the claim binds again by itself.")
 
 REASON(CANNOT_MOVE, "CannotMove", .places = IN_CLAIM_BOUND,
        .meaning = "The claim holds its GPUs on a node where its VM cannot run, and cannot get them "
                   "on another.",
-       .remedy = "Free GPUs on a node that suits the VM, or loosen its placement.")
+       .remedy = "Free GPUs on a node that suits the VM, or loosen the VM's nodeSelector, affinity "
+                 "or tolerations.")
 
 REASON(DELETION_WAITS, "DeletionWaits", .places = IN_CLAIM_BOUND | IN_CLASS_READY,
        .meaning = "The object is being deleted, but a guest still uses the claim, or a claim still "
@@ -988,9 +1021,10 @@ REASON(READY, "Ready", .places = IN_CLASS_READY,
        .meaning = "VMs and claims can order GPUs of the class.")
 
 REASON(NO_GPUS, "NoGPUs", .places = IN_CLASS_READY,
-       .meaning = "No node offers the class's resource.",
-       .advice = "Check the class's `resourceName`. If the name is right, [prepare a "
-                 "node](gpu-nodes.md).")
+       .meaning =
+           "No node offers the class's resource, or publishes a usable device of its DeviceClass.",
+       .advice = "Check the class's `resourceName` or `deviceClassName`. If the name is right, "
+                 "[prepare a node](gpu-nodes.md).")
 
 REASON(ENFORCED, "Enforced", .places = IN_CLASS_ENFORCED,
        .meaning = "Other pods cannot take the class's held GPUs.")
@@ -1022,8 +1056,8 @@ REASON(ROOM_BORROWED, "RoomBorrowed", .places = IN_CLAIM_ROOM,
 REASON(ROOM_TAKEN, "RoomTaken", .places = IN_CLAIM_ROOM,
        .meaning = "A part of the share is missing, and preemption would not bring it back. A VM "
                   "that needs the whole share may have to wait.",
-       .remedy = "End the pods that are in the way, or start a smaller VM. An admin sees all of "
-                 "them with `kubectl describe node`.",
+       .remedy = "End the pods that are in the way, or start a smaller VM. An admin can list those "
+                 "pods with `kubectl describe node`.",
        .advice = "See [Keeping other pods out](shares.md#keeping-other-pods-out).")
 
 REASON(SHARES_FIT, "SharesFit", .places = IN_CLASS_SHARES,
@@ -1038,13 +1072,14 @@ REASON(PRIORITY_USABLE, "PriorityUsable", .places = IN_CLASS_SHARES,
        .meaning = "The class's VMs can preempt pods of a lower priority.")
 
 REASON(PRIORITY_CLASS_MISSING, "PriorityClassMissing", .places = IN_CLASS_SHARES,
-       .meaning = "The class's `priorityClassName` does not exist, so the API server refuses the "
-                  "pods of its VMs.",
+       .meaning = "The PriorityClass that the class's `priorityClassName` names does not exist, so "
+                  "the API server refuses the pods of the class's VMs.",
        .advice = "Create the PriorityClass, or correct the name.")
 
 REASON(PRIORITY_CLASS_UNFIT, "PriorityClassUnfit", .places = IN_CLASS_SHARES,
-       .meaning = "The class's `priorityClassName` never preempts, or it outranks the holders. In "
-                  "the second case the pods of its VMs are refused.",
+       .meaning =
+           "The PriorityClass that the class's `priorityClassName` names never preempts, or "
+           "outranks the holder pods. In the second case the pods of the class's VMs are refused.",
        .advice = "Name a PriorityClass that preempts, with a value of at most 1000000.")
 
 /* Snapshots */
@@ -1053,24 +1088,26 @@ REASON(SNAPSHOT_READY, "SnapshotReady", .places = IN_SNAPSHOT_READY,
        .meaning = "Every copy is whole and present, so the snapshot can be used.")
 
 REASON(WAITING_FOR_VM, "WaitingForVM", .places = IN_SNAPSHOT_READY,
-       .meaning = "The VM is missing, is starting or stopping, or runs with other volumes than its "
-                  "spec names.",
-       .remedy = "Wait until the VM runs or has stopped. Stop a VM that cannot start.")
+       .meaning = "The VM is missing or invalid, is starting, stopping, migrating or being "
+                  "suspended, or runs with other volumes than its spec names.",
+       .remedy = "Wait until the VM runs or has stopped, or correct what the message names. Stop a "
+                 "VM that cannot start.")
 
 REASON(WAITING_FOR_SNAPSHOT, "WaitingForSnapshot", .places = IN_SNAPSHOT_READY,
        .meaning = "An earlier snapshot of the same VM is still being taken.",
        .remedy = "Wait, or delete the earlier snapshot.")
 
 REASON(PREPARING_COPIES, "PreparingCopies", .places = IN_SNAPSHOT_READY,
-       .meaning = "The claims for the copies, or the pod that fills them, are not ready yet.",
+       .meaning = "The PVCs for the copies, or the pod that fills them, are not ready yet.",
        .remedy = "Wait. If this lasts, check that the StorageClass can make a volume of the size "
                  "of each disk, or name another class in a new snapshot.")
 
-REASON(COPY_REFUSED, "CopyRefused", .places = IN_SNAPSHOT_READY,
-       .meaning = "The API server refused a claim, a pod or a VolumeSnapshot that the snapshot "
-                  "needs, most often because of a quota.",
-       .remedy = "Delete older snapshots, or ask an admin to allow what the message names. It is "
-                 "tried again by itself.")
+REASON(
+    COPY_REFUSED, "CopyRefused", .places = IN_SNAPSHOT_READY,
+    .meaning = "The API server refused a PVC, a pod or a VolumeSnapshot that the snapshot needs, "
+               "most often because of a quota. Or the cluster has no support for CSI snapshots.",
+    .remedy = "Delete older snapshots, or ask an admin to allow or install what the message names. "
+              "Davit tries again by itself.")
 
 REASON(COPYING, "Copying", .places = IN_SNAPSHOT_READY, .meaning = "Davit is copying the volumes.",
        .remedy = "Wait; the message shows the progress.")
@@ -1085,7 +1122,7 @@ REASON(
     .remedy = "Correct what the message names, delete the snapshot, and take another.")
 
 REASON(COPY_MISSING, "CopyMissing", .places = IN_SNAPSHOT_READY,
-       .meaning = "A claim or a VolumeSnapshot that held one of the copies is gone.",
+       .meaning = "A PVC or a VolumeSnapshot that held one of the copies is gone.",
        .remedy = "Delete the snapshot, and take another. After a restore from a backup, restore "
                  "the copy too.")
 
@@ -1096,13 +1133,14 @@ REASON(MIGRATABLE, "Migratable", .places = IN_VM_MIGRATABLE,
 
 REASON(INTERFACE_NOT_MIGRATABLE, "InterfaceNotMigratable",
        .places = IN_VM_MIGRATABLE | IN_MIGRATION,
-       .meaning = "An interface is bridged to the pod network, whose address would change, or is "
-                  "an SR-IOV card of the node.",
-       .remedy = "Give that interface the binding `masquerade` or `user`, and restart the VM.")
+       .meaning = "An interface is bridged to the pod network, whose address would change, or uses "
+                  "a card or a switch of the node, as `sriov` does.",
+       .remedy = "Give that interface the binding `masquerade` or `user`, or `bridge` on a Multus "
+                 "network. Then restart the VM.")
 
 REASON(VOLUME_NOT_MIGRATABLE, "VolumeNotMigratable", .places = IN_VM_MIGRATABLE | IN_MIGRATION,
-       .meaning = "A disk or the state volume is on a claim that two nodes cannot mount at once.",
-       .remedy = "Use a ReadWriteMany claim on shared storage, or make the disk's volume "
+       .meaning = "A disk or the state volume is on a PVC that two nodes cannot mount at once.",
+       .remedy = "Use a ReadWriteMany PVC on shared storage, or make the disk's volume "
                  "hotpluggable. Then restart the VM.")
 
 REASON(
@@ -1115,15 +1153,16 @@ REASON(DEVICE_NOT_MIGRATABLE, "DeviceNotMigratable", .places = IN_VM_MIGRATABLE 
        .meaning = "The guest has a host device of its node that does not support VFIO migration.",
        .remedy = "Remove the device, and restart the VM.")
 
-REASON(
-    GPU_NOT_MIGRATABLE, "GPUNotMigratable", .places = IN_VM_MIGRATABLE | IN_MIGRATION,
-    .meaning = "The guest has a GPU of its node, and has not agreed to give it up for a migration.",
-    .remedy = "Set `onMigration: Replug` on each GPU, and restart the VM.",
-    .advice = "A vGPU that supports [VFIO migration](gpu-migration.md#vgpus) needs no change.")
+REASON(GPU_NOT_MIGRATABLE, "GPUNotMigratable", .places = IN_VM_MIGRATABLE | IN_MIGRATION,
+       .meaning = "The guest has a GPU that does not support VFIO migration, and the VM does not "
+                  "allow Davit to unplug it for a migration.",
+       .remedy = "Set `onMigration: Replug` on each GPU, and restart the VM.",
+       .advice = "A vGPU that supports [VFIO migration](gpu-migration.md#vgpus) needs no change.")
 
 REASON(HOLDING_GPUS, "HoldingGPUs", .places = IN_MIGRATION,
-       .meaning = "A claim of the VM is getting its second hold, or is giving one of the two up.",
-       .remedy = "Wait. If that takes long, run `kubectl davit why` on the claim.")
+       .meaning = "A claim of the VM is getting its [second hold](glossary.md#second-hold), or is "
+                  "giving up one of its two holds.",
+       .remedy = "Wait. If that takes long, run `kubectl describe gpuclaim` on the claim.")
 
 REASON(MIGRATION_QUEUED, "MigrationQueued", .places = IN_MIGRATION,
        .meaning = "As many migrations as the limits allow are under way in the cluster, or on one "
@@ -1132,8 +1171,8 @@ REASON(MIGRATION_QUEUED, "MigrationQueued", .places = IN_MIGRATION,
            "Wait, or raise the chart's values `migration.maxInCluster` and `migration.maxPerNode`.")
 
 REASON(VM_BUSY, "VMBusy", .places = IN_MIGRATION,
-       .meaning = "The VM is starting, or has another migration, a snapshot, a resize or a hotplug "
-                  "under way.",
+       .meaning = "The VM is starting, or has another migration, a snapshot, a suspension, a "
+                  "resize or a hotplug under way.",
        .remedy = "Wait. If that takes long, run `kubectl davit why` on the VM.")
 
 REASON(PREPARING_TARGET, "PreparingTarget", .places = IN_MIGRATION,
@@ -1147,17 +1186,17 @@ REASON(MIGRATING, "Migrating", .places = IN_VM_READY | IN_MIGRATION,
 REASON(MIGRATION_SUCCEEDED, "MigrationSucceeded", .places = IN_MIGRATION,
        .meaning = "The guest runs on the other node.")
 
-REASON(
-    VM_NOT_RUNNING, "VMNotRunning", .places = IN_MIGRATION,
-    .meaning =
-        "The VM does not exist or has no running guest, or its run ended during the migration.",
-    .remedy = "Start the VM, and migrate it again. A VM that starts gets a node anew in any case.")
+REASON(VM_NOT_RUNNING, "VMNotRunning", .places = IN_MIGRATION,
+       .meaning =
+           "The VM does not exist or has no running guest, or its run ended during the migration.",
+       .remedy = "Start the VM. If it is then on the wrong node, migrate it again.")
 
 REASON(TARGET_UNSUITABLE, "TargetUnsuitable", .places = IN_MIGRATION,
-       .meaning = "No node that was tried can run this guest as it is, for example because its CPU "
-                  "lacks a feature. The guest has not moved.",
-       .remedy = "Choose a like node with spec.nodeSelector. To move between unlike nodes, give "
-                 "the VM a CPU model that all of them have.")
+       .meaning = "No node that was tried can run this guest as it is, for example because the "
+                  "node's processor lacks a feature. The guest has not moved.",
+       .remedy = "Use the migration's spec.nodeSelector to choose a node with the same processor "
+                 "as the guest's node. To move between different processors, set `cpu.model` to a "
+                 "model that they all have, and restart the VM.")
 
 REASON(TARGET_FAILED, "TargetFailed", .places = IN_MIGRATION,
        .meaning = "The pod that was to receive the guest has ended, or its node was lost.",
@@ -1174,8 +1213,8 @@ REASON(MIGRATION_TIMED_OUT, "MigrationTimedOut", .places = IN_MIGRATION,
 REASON(WRITE_FAILED, "WriteFailed", .places = IN_VM_READY | IN_SNAPSHOT_READY | IN_MIGRATION,
        .meaning = "The API server keeps refusing or failing one of the controller's writes. Any "
                   "object can get an Event with this reason.",
-       .remedy = "Have an admin correct the policy, webhook or right that the message names. The "
-                 "write is tried again every minute.",
+       .remedy = "Have an admin correct the policy, webhook or permission that the message names. "
+                 "The write is tried again every minute.",
        .advice = "See [Back-off](back-off.md).")
 
 REASON(WRITE_NOT_STORED, "WriteNotStored", .places = IN_VM_READY | IN_SNAPSHOT_READY | IN_MIGRATION,
@@ -1203,8 +1242,8 @@ REASON(SUSPEND_FAILED, "SuspendFailed", .places = IN_EVENT_ONLY,
        .remedy = "Correct the cause that the message gives, and suspend the VM again.")
 
 REASON(POWER_ACTION_IGNORED, "PowerActionIgnored", .places = IN_EVENT_ONLY,
-       .meaning = "The VM's `powerAction` does not apply in its present state, so Davit cleared "
-                  "the action and did nothing.",
+       .meaning = "The VM's `powerAction` does not apply in the VM's current state, so Davit "
+                  "cleared the action and did nothing.",
        .advice = "Read the Event's message for the cause.")
 
 REASON(RESCUE_PROMPT, "RescuePrompt", .places = IN_WHY_ONLY,
@@ -1221,11 +1260,13 @@ REASON(DISK_NOT_RAW, "DiskNotRaw", .places = IN_WHY_ONLY,
            "have `populate` import it into an empty volume.",
        .advice = "If the guest wrote those bytes itself, nothing needs to be done.")
 
-REASON(REFERENCE_UNUSABLE, "ReferenceUnusable", .places = IN_WHY_ONLY,
-       .meaning = "A Secret or ConfigMap that the VM names is missing, lacks its key, or has "
-                  "user data that cloud-init ignores. `why` reads it with your own rights.",
-       .remedy = "Create or correct that object, or name another.")
+REASON(
+    REFERENCE_UNUSABLE, "ReferenceUnusable", .places = IN_WHY_ONLY,
+    .meaning =
+        "A Secret or ConfigMap that the VM names is missing, lacks its key, or has user data that "
+        "cloud-init ignores. `kubectl davit why` reads that object with your own permissions.",
+    .remedy = "Create or correct that object, or name another.")
 
 REASON(NOT_SEEN, "NotSeen", .places = IN_WHY_ONLY,
-       .meaning = "No controller has reconciled the VM yet, or its latest edit.",
+       .meaning = "No controller has acted on the VM yet, or on its latest edit.",
        .remedy = "Check that the controller is running: `kubectl get pods -n davit-system`.")

@@ -145,7 +145,7 @@ def test_dedicated_cpus_need_the_static_policy_and_are_then_pinned(rig, api, dav
     item = guest("a", "Manual", image=DISK_IMAGE, instance=instance, nodeSelector=on_node("node2"))
     api.create(item)
     assert "cpuManagerPolicy: static" in davit.refusal("start", "a")
-    assert "Have an admin" in davit("why", "a")
+    assert "cpuManagerPolicy: static" in davit("why", "a").partition("Remedy:")[2]
 
     # The reserved 1m keeps one CPU for all other pods, yet leaves room for their requests.
     settings = {"cpuManagerPolicy": "static", "kubeReserved": {"cpu": "1m"}}

@@ -19,7 +19,8 @@ POOL_CRD := $(PYTHON) -B manifests/pool-crd/generate.py
 C_SOURCES = $(shell find cmd lib test -name '*.c')
 C_HEADERS = $(shell find cmd lib test -name '*.h')
 SCRIPTS := .ci/run manifests/images/collect.sh $(PACKAGES) $(RIG) $(BESIDE) \
-	test/rig/guest-init test/rig/guest-start-agent test/rig/in-root test/programs/vfio-host test/nested/node
+	test/rig/guest-init test/rig/guest-start-agent test/rig/in-root test/programs/vfio-host test/nested/node \
+	test/bench/io-guest-init
 
 # The lock is for suites that run side by side, since each of them asks for the build.
 compile = flock $(1) meson compile -C $(1)

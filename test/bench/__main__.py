@@ -3,7 +3,7 @@
 import argparse
 import signal
 
-from . import churning, crowding, filling, fleet, migrating, trials, vm_pod
+from . import churning, crowding, filling, fleet, io_loads, migrating, trials, vm_pod
 from .contenders import NAMESPACES, Baseline, Davit, Floor
 from .meters import percentile
 
@@ -176,6 +176,23 @@ def fill(small, _):
         row("The download alone, thrown away", download_seconds, " s")
 
 
+def guest_io(small, kvm):
+    several = io_loads.several_vcpus()
+    rounds, sizes = (6, (1, several)) if small > TINY else (1, (several,))
+    loads = io_loads.LOADS if small > TINY else (io_loads.LOADS[0], io_loads.LOADS[-1])
+    peer = "KubeVirt's options"
+    for vcpus in sizes:
+        for load, *pair in io_loads.measure(loads, vcpus, rounds, kvm):
+            units = load.units
+            rates = [each.rate / units.requests for each in pair]
+            cpus = [each.cpu / units.seconds for each in pair]
+            rests = [each.device_cpu / units.seconds for each in pair]
+            name = f"{load.name}, {'KVM' if kvm else 'emulated'} vCPUs: {vcpus}"
+            row(name, rates[0], units.rate, 1, rates[1], peer, at_least=True)
+            row(f"CPU for each {units.request}", cpus[0], units.time, 1, cpus[1], peer)
+            row("The same without the vCPUs' threads", rests[0], units.time, None, rests[1], peer)
+
+
 def soak(small, _):
     """The soak lasts 30 minutes at the full size."""
     with Davit.running() as davit:
@@ -186,7 +203,7 @@ def soak(small, _):
 
 def main():
     on_api_server = (bursts, one_namespace, steady, admission, large_cluster, crowded_queue)
-    parts = (*on_api_server, launcher, overhead, migration, fill, soak)
+    parts = (*on_api_server, launcher, overhead, migration, fill, guest_io, soak)
     names = [part.__name__ for part in parts]
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument(
@@ -194,12 +211,15 @@ def main():
     )
     parser.add_argument("--large", type=int, default=10000, help="VMs")
     parser.add_argument("--only", nargs="+", choices=names, default=names[:-1])
+    parser.add_argument("--kvm", action="store_true", help="guest_io uses KVM and vhost-net")
     options = parser.parse_args()
+    if options.kvm and (missing := io_loads.missing_kvm_device()):
+        parser.error(f"--kvm needs {missing}; load the kernel modules kvm and vhost_net")
 
     print("| Measure | Davit | Against | Ratio | Target |\n|---|---|---|---|---|", flush=True)
     for part in parts:
         if part.__name__ in options.only:
-            part(options.small, options.large)
+            part(options.small, options.kvm if part is guest_io else options.large)
 
 
 if __name__ == "__main__":

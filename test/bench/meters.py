@@ -6,8 +6,12 @@ from pathlib import Path
 
 
 def cpu_seconds(process):
+    return cpu_seconds_of_pid(process.process.pid)
+
+
+def cpu_seconds_of_pid(pid):
     """The CPU time of all threads. The clock's id is what clock_getcpuclockid(3) would return."""
-    return time.clock_gettime(~process.process.pid << 3 | 2)
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def memory_mib(pid, field="VmRSS"):

@@ -71,8 +71,9 @@ class Monitor:
 
     def run(self, name, arguments=None):
         self.socket.sendall(json.dumps({"execute": name, "arguments": arguments or {}}).encode())
-        while "return" not in self.read():
+        while "return" not in (message := self.read()):
             pass
+        return message["return"]
 
     def time_of(self, event):
         """Waits for the first such event since the last call."""

@@ -6,10 +6,11 @@ import lzma
 import re
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import sysroot
-from .system import BUILD, run
+from .system import BUILD, Argument, run
 from .tools import cache_lock, unpack_package
 
 # guest-init loads the modules of the first line. A test's script loads any others that it needs.
@@ -68,16 +69,20 @@ def build_agent_initrd(folder: Path) -> None:
     root = shutil.copytree(folder / "root", folder / "agent-root")
     add_modules(unpack_package("linux-image-amd64"), root, ["virtio_console"])
     program = unpack_package("qemu-guest-agent") / "usr/sbin/qemu-ga"
-    shutil.copy(program, root / "bin")
     shutil.copy(Path(__file__).with_name("guest-start-agent"), root / "bin/start-agent")
 
     # QEMU needs the same libraries, so the shipped system has them.
-    loader = sysroot.loader(sysroot.shipped())
-    (root / "lib64").mkdir()
-    shutil.copy(str(loader[0]), root / "lib64")
+    add_program(root, program, sysroot.loader(sysroot.shipped()))
+    write_initrd(root, folder / "initrd-agent")
+
+
+def add_program(root: Path, program: Path, loader: Sequence[Argument]) -> None:
+    """Copies a program, and the libraries that the command `loader` finds for it."""
+    shutil.copy(program, root / "bin")
+    (root / "lib64").mkdir(exist_ok=True)
+    shutil.copy(loader[0], root / "lib64")
     for library in re.findall(r"\.so\S* => (/\S+)", run(*loader, "--list", program)):
         shutil.copy(library, root / "lib")
-    write_initrd(root, folder / "initrd-agent")
 
 
 def write_initrd(root: Path, target: Path) -> None:

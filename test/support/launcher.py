@@ -50,10 +50,11 @@ def failing_call(call, error):
 
 
 @contextmanager
-def kernel_image(machine, name, agent=False):
+def kernel_image(machine, name, agent=False, initrd=None):
     """A shim offers that kernel and the test guest's initrd to the launcher. With `agent`, the
-    guest runs qemu-guest-agent."""
-    shutil.copy(guest.agent_initrd() if agent else guest.build() / "initrd", machine.at("/initrd"))
+    guest runs qemu-guest-agent. `initrd` names another initrd."""
+    initrd = initrd or (guest.agent_initrd() if agent else guest.build() / "initrd")
+    shutil.copy(initrd, machine.at("/initrd"))
     shutil.copy(guest.build() / name, machine.at("/vmlinux"))
     shutil.copy(BUILD / "davit-shim", machine.root)
     machine.at("/run/davit").mkdir()

@@ -4,6 +4,10 @@
 # A field's form is a rule and not a `pattern`, because the API server answers a pattern with the
 # regular expression itself. Each rule has a `reason`, or the answer would name the field's type as
 # its value. A field's own list of rules replaces one that it merges, so it repeats those by alias.
+#
+# Each time that a rule reads a field, the API server copies the schemas of all its siblings, and it
+# runs every rule on every write, of the status too. So a rule of `spec` first tests the nearest
+# field that most VMs lack, and keeps what it can out of its loops.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -55,24 +59,28 @@ spec:
               message: cannot be set together with spec.resources.requests.cpu
               reason: FieldValueForbidden
               rule: >-
-                !self.instance.?cpu.?vcpus.hasValue() || !self.?resources.?requests.?cpu.hasValue()
+                !self.?resources.?requests.?cpu.hasValue() || !self.instance.?cpu.?vcpus.hasValue()
             - fieldPath: .instance.cpu.allocationRatio
               message: cannot be set together with spec.resources.requests.cpu
               reason: FieldValueForbidden
               rule: >-
-                !self.instance.?cpu.?allocationRatio.hasValue()
-                || !self.?resources.?requests.?cpu.hasValue()
+                !self.?resources.?requests.?cpu.hasValue()
+                || !self.instance.?cpu.?allocationRatio.hasValue()
             - fieldPath: .instance.disks
               message: each disk needs an entry of the same name in spec.volumes
               reason: FieldValueForbidden
               rule: >-
-                !has(self.instance.disks) || self.instance.disks.all(d,
-                has(self.volumes) && self.volumes.exists(v, v.name == d.name))
+                (has(self.volumes)
+                && sets.contains(self.volumes.map(v, v.name), self.instance.disks.map(d, d.name)))
+                || !has(self.instance.disks) || self.instance.disks.size() == 0
             - fieldPath: .volumes
               message: each volume needs an entry of the same name in spec.instance.disks or fileSystems
               reason: FieldValueForbidden
               rule: >-
-                !has(self.volumes) || self.volumes.all(v,
+                (!has(self.instance.fileSystems)
+                && sets.contains(self.instance.disks.map(d, d.name), self.volumes.map(v, v.name))
+                && has(self.instance.disks))
+                || !has(self.volumes) || self.volumes.all(v,
                 (has(self.instance.disks) && self.instance.disks.exists(d, d.name == v.name))
                 != (has(self.instance.fileSystems)
                 && self.instance.fileSystems.exists(f, f.name == v.name)))
@@ -89,7 +97,7 @@ spec:
             - fieldPath: .instance.firmware
               message: an arm64 guest has only UEFI
               reason: FieldValueForbidden
-              rule: self.instance.?firmware.orValue('') != 'BIOS' || self.architecture != 'arm64'
+              rule: self.architecture != 'arm64' || self.instance.?firmware.orValue('') != 'BIOS'
             - fieldPath: .instance.secureBoot
               message: is only for an amd64 guest that boots from a disk with UEFI
               reason: FieldValueForbidden
@@ -100,14 +108,16 @@ spec:
               message: each interface needs an entry of the same name in spec.networks
               reason: FieldValueForbidden
               rule: >-
-                !has(self.instance.interfaces) || self.instance.interfaces.all(i,
-                has(self.networks) && self.networks.exists(n, n.name == i.name))
+                (has(self.networks) && sets.contains(self.networks.map(n, n.name),
+                self.instance.interfaces.map(i, i.name)))
+                || !has(self.instance.interfaces) || self.instance.interfaces.size() == 0
             - fieldPath: .networks
               message: each network needs an entry of the same name in spec.instance.interfaces
               reason: FieldValueForbidden
               rule: >-
-                !has(self.networks) || self.networks.all(n, has(self.instance.interfaces)
-                && self.instance.interfaces.exists(i, i.name == n.name))
+                (sets.contains(self.instance.interfaces.map(i, i.name), self.networks.map(n, n.name))
+                && has(self.instance.interfaces))
+                || !has(self.networks) || self.networks.size() == 0
             properties:
               runPolicy:
                 description: >-

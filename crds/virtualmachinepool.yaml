@@ -111,22 +111,23 @@ spec:
                     - fieldPath: .instance.cpu.vcpus
                       message: cannot be set together with spec.resources.requests.cpu
                       reason: FieldValueForbidden
-                      rule: '!self.instance.?cpu.?vcpus.hasValue() || !self.?resources.?requests.?cpu.hasValue()'
+                      rule: '!self.?resources.?requests.?cpu.hasValue() || !self.instance.?cpu.?vcpus.hasValue()'
                     - fieldPath: .instance.cpu.allocationRatio
                       message: cannot be set together with spec.resources.requests.cpu
                       reason: FieldValueForbidden
-                      rule: '!self.instance.?cpu.?allocationRatio.hasValue() || !self.?resources.?requests.?cpu.hasValue()'
+                      rule: '!self.?resources.?requests.?cpu.hasValue() || !self.instance.?cpu.?allocationRatio.hasValue()'
                     - fieldPath: .instance.disks
                       message: each disk needs an entry of the same name in spec.volumes
                       reason: FieldValueForbidden
-                      rule: '!has(self.instance.disks) || self.instance.disks.all(d, has(self.volumes) && self.volumes.exists(v,
-                        v.name == d.name))'
+                      rule: (has(self.volumes) && sets.contains(self.volumes.map(v, v.name), self.instance.disks.map(d, d.name)))
+                        || !has(self.instance.disks) || self.instance.disks.size() == 0
                     - fieldPath: .volumes
                       message: each volume needs an entry of the same name in spec.instance.disks or fileSystems
                       reason: FieldValueForbidden
-                      rule: '!has(self.volumes) || self.volumes.all(v, (has(self.instance.disks) && self.instance.disks.exists(d,
-                        d.name == v.name)) != (has(self.instance.fileSystems) && self.instance.fileSystems.exists(f, f.name
-                        == v.name)))'
+                      rule: (!has(self.instance.fileSystems) && sets.contains(self.instance.disks.map(d, d.name), self.volumes.map(v,
+                        v.name)) && has(self.instance.disks)) || !has(self.volumes) || self.volumes.all(v, (has(self.instance.disks)
+                        && self.instance.disks.exists(d, d.name == v.name)) != (has(self.instance.fileSystems) && self.instance.fileSystems.exists(f,
+                        f.name == v.name)))
                     - fieldPath: .instance.fileSystems
                       message: each file system needs an entry of the same name in spec.volumes
                       reason: FieldValueForbidden
@@ -139,7 +140,7 @@ spec:
                     - fieldPath: .instance.firmware
                       message: an arm64 guest has only UEFI
                       reason: FieldValueForbidden
-                      rule: self.instance.?firmware.orValue('') != 'BIOS' || self.architecture != 'arm64'
+                      rule: self.architecture != 'arm64' || self.instance.?firmware.orValue('') != 'BIOS'
                     - fieldPath: .instance.secureBoot
                       message: is only for an amd64 guest that boots from a disk with UEFI
                       reason: FieldValueForbidden
@@ -148,13 +149,13 @@ spec:
                     - fieldPath: .instance.interfaces
                       message: each interface needs an entry of the same name in spec.networks
                       reason: FieldValueForbidden
-                      rule: '!has(self.instance.interfaces) || self.instance.interfaces.all(i, has(self.networks) && self.networks.exists(n,
-                        n.name == i.name))'
+                      rule: (has(self.networks) && sets.contains(self.networks.map(n, n.name), self.instance.interfaces.map(i,
+                        i.name))) || !has(self.instance.interfaces) || self.instance.interfaces.size() == 0
                     - fieldPath: .networks
                       message: each network needs an entry of the same name in spec.instance.interfaces
                       reason: FieldValueForbidden
-                      rule: '!has(self.networks) || self.networks.all(n, has(self.instance.interfaces) && self.instance.interfaces.exists(i,
-                        i.name == n.name))'
+                      rule: (sets.contains(self.instance.interfaces.map(i, i.name), self.networks.map(n, n.name)) && has(self.instance.interfaces))
+                        || !has(self.networks) || self.networks.size() == 0
                     properties:
                       runPolicy:
                         description: 'When the VM runs. Always: it is started again whenever it ends. RerunOnFailure: until

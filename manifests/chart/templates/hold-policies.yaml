@@ -16,6 +16,19 @@ spec:
       apiVersions: [v1]
       resources: [pods/eviction]
       operations: [CREATE]
+  # The API server converts a pod once for this, and three more times for the validations. So this
+  # lets most pods skip them. It must match every request that one of them could refuse.
+  matchConditions:
+  - name: concerns-a-hold
+    expression: >-
+      (oldObject != null ? oldObject.metadata.name : request.?name.orValue(''))
+      .startsWith('davit-hold-')
+      || (request.operation == 'UPDATE' && has(dyn(oldObject).spec.schedulingGates)
+      && request.userInfo.username != '{{ $controller }}')
+      || (request.operation == 'CREATE' && request.?subResource.orValue('') == ''
+      && (dyn(object).spec.?priority.orValue(0) > 1000000
+      || dyn(object).spec.?priorityClassName.orValue('') == 'davit-holder'
+      || has(dyn(object).spec.resourceClaims)))
   variables:
   - name: byDavit
     expression: request.userInfo.username == '{{ $controller }}'
@@ -133,6 +146,13 @@ spec:
   matchConditions:
   - name: no-deletion-but-preemption
     expression: request.operation != 'DELETE' || request.userInfo.username == 'system:kube-scheduler'
+  # Most pods skip the validations here. No class can have one of the three resources.
+  - name: may-have-gpus
+    expression: >-
+      [request.operation == 'DELETE' ? dyn(oldObject).spec : dyn(object).spec].exists(spec,
+      has(spec.resourceClaims) || (spec.containers + spec.?initContainers.orValue([])).exists(c,
+      c.?resources.?limits.orValue({}).exists(r, r.contains('/')
+      && !(r in ['davit.dev/kvm', 'davit.dev/tun', 'davit.dev/vhost-net']))))
   variables:
   - name: pod
     expression: "request.operation == 'DELETE' ? dyn(oldObject) : dyn(object)"

@@ -549,6 +549,11 @@ json_object *pod_record_ungate(const struct pod_record *pod)
     json_object *patch = kube_guarded_patch(&pod->meta);
 
     jset(jget(patch, "metadata"), "uid", jstr(pod->meta.uid));
+
+    /* managedFields are two fifths of the pod, and the API server works them out again for each of
+     * the kubelet's reports. This value clears them, and it then leaves them out. */
+    if (pod->inheritance.has_list)
+        jset(jget(patch, "metadata"), "managedFields", JARR(json_object_new_object()));
     jset(patch, "spec", JOBJ({"schedulingGates", json_from_text(text_or(pod->other_gates, "[]"))}));
     return patch;
 }

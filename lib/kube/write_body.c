@@ -98,8 +98,9 @@ static char *find_change(json_object *sent, json_object *stored, const char *pat
     if (is_object(sent)) {
         json_object_object_foreach(sent, key, member) {
             CLEANUP(heap) char *below = xasprintf("%s%s%s", path, path[0] ? "." : "", key);
-            bool is_guard = text_equal(below, "metadata.resourceVersion");
-            char *change = is_guard ? NULL : find_change(member, jmember(stored, key), below);
+            bool is_servers = text_equal(below, "metadata.resourceVersion") ||
+                              text_equal(below, "metadata.managedFields");
+            char *change = is_servers ? NULL : find_change(member, jmember(stored, key), below);
 
             if (change)
                 return change;

@@ -180,6 +180,7 @@ struct inheritance inheritance_of_pod(json_object *metadata, struct arena *arena
     CLEANUP(json) json_object *list = json_from_text(text);
     struct inheritance pod = read_guards(metadata);
 
+    pod.has_list = list != NULL;
     for (enum metadata_part part = 0; part < METADATA_PART_COUNT; part++)
         pod.parts[part] = read_received(metadata, list, part, arena);
     return pod;

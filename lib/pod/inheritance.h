@@ -29,6 +29,7 @@ struct inheritance {
         size_t len;
     } parts[METADATA_PART_COUNT];
 
+    bool has_list; /* Of a pod, which then does not need its managedFields. */
     bool lacks_guard[EVICTION_GUARD_COUNT]; /* It has no value for that eviction guard. */
 };
 

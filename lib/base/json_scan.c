@@ -73,69 +73,117 @@ static const char *skip_value(const char *at, const char *end)
 
 bool json_scan_equal(struct slice quoted, const char *text)
 {
-    size_t len = strlen(text);
+    /* Most keys differ in the first letter, which saves measuring `text`. */
+    if (quoted.len > 2 && quoted.data[1] != text[0])
+        return false;
 
+    size_t len = strlen(text);
     return quoted.len == len + 2 && memcmp(quoted.data + 1, text, len) == 0;
 }
 
-/* Fills `ret`, except for the length of its value. */
-static bool read_key(const char *name, const char *end, struct json_member *ret)
+/* Where the next member or item starts, after `last` or else after the opening `bracket`. */
+static const char *skip_to_next(struct slice container, struct slice last, char bracket)
 {
+    const char *end = container.data + container.len;
+
+    if (last.data)
+        return skip_mark(last.data + last.len, end, ',');
+    return skip_mark(container.data, end, bracket);
+}
+
+bool json_scan_next_key(struct slice object, struct json_member *member)
+{
+    const char *end = object.data + object.len;
+    const char *name = skip_to_next(object, member->value, '{');
     const char *name_end = name && name < end && *name == '"' ? skip_string(name, end) : NULL;
     const char *value = name_end ? skip_mark(name_end, end, ':') : NULL;
 
-    *ret = (struct json_member){{name, value ? (size_t)(name_end - name) : 0}, {value, 0}};
-    return value != NULL;
+    if (!value || value == end)
+        return false;
+    *member =
+        (struct json_member){{name, (size_t)(name_end - name)}, {value, (size_t)(end - value)}};
+    return true;
+}
+
+bool json_scan_next_start(struct slice array, struct slice *item)
+{
+    const char *end = array.data + array.len;
+    const char *start = skip_to_next(array, *item, '[');
+
+    if (!start || start == end || *start == ']')
+        return false;
+    *item = (struct slice){start, (size_t)(end - start)};
+    return true;
+}
+
+bool json_scan_cut(struct slice *value)
+{
+    const char *end = skip_value(value->data, value->data + value->len);
+
+    if (end)
+        value->len = (size_t)(end - value->data);
+    return end != NULL;
+}
+
+bool json_scan_cut_after(struct slice *container, struct slice last)
+{
+    const char *end = container->data + container->len;
+    const char *closer = skip_spaces(last.data ? last.data + last.len : container->data + 1, end);
+
+    if (closer == end || *closer != (container->data[0] == '{' ? '}' : ']'))
+        return false;
+    container->len = (size_t)(closer + 1 - container->data);
+    return true;
 }
 
 bool json_scan_next_member(struct slice object, struct json_member *member)
 {
-    const char *end = object.data + object.len;
-    const struct slice last = member->value;
-    const char *name =
-        last.data ? skip_mark(last.data + last.len, end, ',') : skip_mark(object.data, end, '{');
-    struct json_member next;
+    struct json_member next = *member;
 
-    const char *value_end = read_key(name, end, &next) ? skip_value(next.value.data, end) : NULL;
-    if (!value_end)
+    if (!json_scan_next_key(object, &next) || !json_scan_cut(&next.value))
         return false;
-    next.value.len = (size_t)(value_end - next.value.data);
     *member = next;
     return true;
 }
 
-bool json_scan_member(struct slice object, const char *key, struct slice *ret)
+bool json_scan_find(struct slice object, const char *key, struct slice *ret)
 {
     struct json_member member = {0};
 
-    while (json_scan_next_member(object, &member)) {
+    while (json_scan_next_key(object, &member)) {
         if (json_scan_equal(member.key, key)) {
             *ret = member.value;
             return true;
         }
+        if (!json_scan_cut(&member.value))
+            break;
     }
     return false;
 }
 
-bool json_scan_is_last(struct slice container, struct slice value)
+bool json_scan_member(struct slice object, const char *key, struct slice *ret)
 {
-    const char *end = container.data + container.len;
-    const char *after = value.data ? value.data + value.len : container.data + 1;
+    struct slice value;
 
-    return skip_mark(after, end, container.data[0] == '{' ? '}' : ']') == end;
+    if (!json_scan_find(object, key, &value) || !json_scan_cut(&value))
+        return false;
+    *ret = value;
+    return true;
 }
 
 bool json_scan_next_item(struct slice array, struct slice *item)
 {
-    const char *end = array.data + array.len;
-    const char *start =
-        item->data ? skip_mark(item->data + item->len, end, ',') : skip_mark(array.data, end, '[');
-    const char *item_end = skip_value(start, end);
+    struct slice next = *item;
 
-    if (!item_end)
+    if (!json_scan_next_start(array, &next) || !json_scan_cut(&next))
         return false;
-    *item = (struct slice){start, (size_t)(item_end - start)};
+    *item = next;
     return true;
+}
+
+bool json_scan_is_blank(struct slice text)
+{
+    return skip_spaces(text.data, text.data + text.len) == text.data + text.len;
 }
 
 /* json-c also accepts keys in single quotes, and a double quote inside such a key would look like

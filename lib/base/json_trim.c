@@ -11,50 +11,69 @@ static const struct json_shape *find_rule(const struct json_shape *shape, struct
     return NULL;
 }
 
-static bool trim_object(struct slice object, const struct json_shape *shape, struct buffer *result)
+/* These three take an open slice and cut it, so that each byte is read once. */
+static bool trim_value(struct slice *value, const struct json_shape *shape, struct buffer *result);
+
+static bool trim_object(struct slice *object, const struct json_shape *shape, struct buffer *result)
 {
     struct json_member member = {0};
     size_t start = result->len;
     bool is_sound = true;
 
-    while (is_sound && json_scan_next_member(object, &member)) {
+    while (is_sound && json_scan_next_key(*object, &member)) {
         const struct json_shape *rule = find_rule(shape, member.key);
 
-        if (!rule)
+        if (!rule) {
+            is_sound = json_scan_cut(&member.value);
             continue;
+        }
         buffer_append(result, result->len == start ? "{" : ",", 1);
         buffer_append(result, member.key.data, (size_t)(member.value.data - member.key.data));
-        is_sound = json_trim(member.value, rule->inner, result);
+        is_sound = trim_value(&member.value, rule->inner, result);
     }
     if (result->len == start)
         buffer_append(result, "{", 1);
     buffer_append(result, "}", 1);
-    return is_sound && json_scan_is_last(object, member.value);
+    return is_sound && json_scan_cut_after(object, member.value);
 }
 
-static bool trim_array(struct slice array, const struct json_shape *shape, struct buffer *result)
+static bool trim_array(struct slice *array, const struct json_shape *shape, struct buffer *result)
 {
     struct slice item = {0};
     bool is_sound = true;
 
     buffer_append(result, "[", 1);
-    for (size_t count = 0; is_sound && json_scan_next_item(array, &item); count++) {
+    for (size_t count = 0; is_sound && json_scan_next_start(*array, &item); count++) {
         if (count > 0)
             buffer_append(result, ",", 1);
 
         /* An array in an array is kept whole, so that only the shape sets the depth. */
-        is_sound = json_trim(item, item.data[0] == '{' ? shape : NULL, result);
+        is_sound = trim_value(&item, item.data[0] == '{' ? shape : NULL, result);
     }
     buffer_append(result, "]", 1);
-    return is_sound && json_scan_is_last(array, item);
+    return is_sound && json_scan_cut_after(array, item);
+}
+
+static bool trim_value(struct slice *value, const struct json_shape *shape, struct buffer *result)
+{
+    if (shape && value->data[0] == '{')
+        return trim_object(value, shape, result);
+    if (shape && value->data[0] == '[')
+        return trim_array(value, shape, result);
+    if (!json_scan_cut(value))
+        return false;
+    buffer_append(result, value->data, value->len);
+    return true;
 }
 
 bool json_trim(struct slice text, const struct json_shape *shape, struct buffer *result)
 {
-    if (shape && text.len > 0 && text.data[0] == '{')
-        return trim_object(text, shape, result);
-    if (shape && text.len > 0 && text.data[0] == '[')
-        return trim_array(text, shape, result);
-    buffer_append(result, text.data, text.len);
-    return true;
+    struct slice value = text;
+
+    if (!shape || text.len == 0 || (text.data[0] != '{' && text.data[0] != '[')) {
+        buffer_append(result, text.data, text.len);
+        return true;
+    }
+    return trim_value(&value, shape, result) &&
+           json_scan_is_blank((struct slice){text.data + value.len, text.len - value.len});
 }

@@ -11,6 +11,12 @@ static enum watch_outcome read_failure(struct slice text, struct error *err)
     return jget_int(status, "code") == 429 ? WATCH_MUST_RESUME : WATCH_MUST_RELIST;
 }
 
+static enum watch_outcome refuse_event(const char *problem, struct error *err)
+{
+    error_fill(err, -EINVAL, "a watch event %s", problem);
+    return WATCH_MUST_RELIST;
+}
+
 enum watch_outcome kube_feed_event(struct kube_cache *cache, struct slice line, struct error *err)
 {
     CLEANUP(json) json_object *object = NULL;
@@ -18,20 +24,22 @@ enum watch_outcome kube_feed_event(struct kube_cache *cache, struct slice line, 
     struct slice text;
 
     if (!json_scan_member(line, "type", &type) || type.len < 2 ||
-        !json_scan_member(line, "object", &text)) {
-        error_fill(err, -EINVAL, "a watch event is malformed");
-        return WATCH_MUST_RELIST;
-    }
+        !json_scan_find(line, "object", &text))
+        return refuse_event("is malformed", err);
+
+    /* Most events echo a write whose reply is in the cache, so only their first fields are read. */
+    CLEANUP(kube_object) struct kube_object *stamp = kube_object_peek(text);
+    bool may_be_echo = !text_empty(stamp->resource_version) && !json_scan_equal(type, "DELETED") &&
+                       !json_scan_equal(type, "ERROR");
+    if (may_be_echo && kube_cache_confirm_watched(cache, stamp))
+        return WATCH_GOES_ON;
+
+    if (!json_scan_cut(&text))
+        return refuse_event("is malformed", err);
     if (json_scan_equal(type, "ERROR"))
         return read_failure(text, err);
-
-    CLEANUP(kube_object) struct kube_object *stamp = kube_object_peek(text);
-    if (text_empty(stamp->resource_version)) {
-        error_fill(err, -EINVAL, "a watch event has no resourceVersion");
-        return WATCH_MUST_RELIST;
-    }
-    if (!json_scan_equal(type, "DELETED") && kube_cache_confirm_watched(cache, stamp))
-        return WATCH_GOES_ON;
+    if (text_empty(stamp->resource_version))
+        return refuse_event("has no resourceVersion", err);
     if (kube_object_parse_as(text, kube_cache_shape(cache, stamp->name), &object, err) < 0)
         return WATCH_SKIPPED;
 

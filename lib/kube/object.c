@@ -53,12 +53,13 @@ struct kube_object *kube_object_peek(struct slice text)
     struct json_member member = {0};
     struct slice metadata;
 
-    bool has_metadata = json_scan_member(text, "metadata", &metadata);
-    while (has_metadata && json_scan_next_member(metadata, &member)) {
+    size_t missing = json_scan_find(text, "metadata", &metadata) ? ARRAY_LEN(keys) : 0;
+    while (missing > 0 && json_scan_next_member(metadata, &member)) {
         for (size_t i = 0; i < ARRAY_LEN(keys) && member.value.data[0] == '"'; i++) {
-            if (json_scan_equal(member.key, keys[i]))
-                values[i] =
-                    arena_strndup(&object->arena, member.value.data + 1, member.value.len - 2);
+            if (values[i] || !json_scan_equal(member.key, keys[i]))
+                continue;
+            values[i] = arena_strndup(&object->arena, member.value.data + 1, member.value.len - 2);
+            missing--;
         }
     }
     set_key(object, values[0], values[1]);

@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,7 +26,8 @@
 
 /* Every cached object has an arena, so a block's unused tail must stay small. */
 enum {
-    BLOCK_SIZE = 224
+    BLOCK_SIZE = 224,
+    OWN_BLOCK_SIZE = 96, /* What is this large, and does not fit, gets a block of its own. */
 };
 
 struct arena_block {
@@ -35,13 +37,17 @@ struct arena_block {
     char data[];
 };
 
-static struct arena_block *add_block(struct arena *arena, size_t size)
+/* A block for one allocation goes behind the newest, whose tail can so still be used. */
+static struct arena_block *add_block(struct arena *arena, size_t needed)
 {
+    bool is_own = needed >= OWN_BLOCK_SIZE && arena->newest;
+    size_t size = is_own ? needed : MAX(needed, BLOCK_SIZE);
     struct arena_block *block = xcalloc(1, sizeof(*block) + size);
+    struct arena_block **link = is_own ? &arena->newest->older : &arena->newest;
 
     block->size = size;
-    block->older = arena->newest;
-    arena->newest = block;
+    block->older = *link;
+    *link = block;
     ASAN_POISON_MEMORY_REGION(block->data, size);
     return block;
 }
@@ -57,7 +63,7 @@ static void *take(struct arena *arena, size_t size, size_t alignment)
     size_t start = block ? round_up(block->used, MAX(alignment, MIN_ALIGNMENT)) : 0;
 
     if (!block || start + size > block->size) {
-        block = add_block(arena, MAX(size, BLOCK_SIZE));
+        block = add_block(arena, size);
         start = 0;
     }
     block->used = start + size + GAP_SIZE;

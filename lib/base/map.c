@@ -106,6 +106,17 @@ struct map_entry *map_next(const struct map *map, const struct map_entry *entry)
     return NULL;
 }
 
+bool map_scan(const struct map *map, size_t *cursor, size_t steps,
+              void (*visit)(const char *key, void *userdata), void *userdata)
+{
+    /* When the table grows, a key stays in its bucket or moves to a later one. */
+    for (; steps > 0 && *cursor < map->bucket_count; steps--, (*cursor)++) {
+        for (const struct map_entry *entry = map->buckets[*cursor]; entry; entry = entry->next)
+            visit(entry->key, userdata);
+    }
+    return *cursor < map->bucket_count;
+}
+
 void map_clear(struct map *map, void (*free_value)(void *value))
 {
     for (size_t i = 0; i < map->bucket_count; i++) {

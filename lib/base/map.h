@@ -2,6 +2,7 @@
  * A zeroed map is empty and ready. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -39,3 +40,8 @@ static inline void map_cleanup(struct map *map)
 {
     map_clear(map, NULL);
 }
+
+/* Visits about `steps` more keys, and returns whether any are left. `*cursor` starts at 0. The map
+ * may change between calls: a key that stays in it is still visited, perhaps twice. */
+bool map_scan(const struct map *map, size_t *cursor, size_t steps,
+              void (*visit)(const char *key, void *userdata), void *userdata);

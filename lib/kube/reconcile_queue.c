@@ -1,6 +1,7 @@
 #include "kube/reconcile_queue.h"
 
 #include "base/clock.h"
+#include "base/deferred.h"
 #include "base/text.h"
 #include "base/timer.h"
 #include "kube/reconcile_metrics.h"
@@ -11,13 +12,16 @@
 #define LEDGER_SWEEP_MS (5 * MINUTE_MS)
 
 enum {
-    MAX_CONCURRENT_RECONCILES = 32
+    MAX_CONCURRENT_RECONCILES = 32,
+    RESYNC_KEYS_PER_TURN = 256,
 };
 
 struct kube_reconcile_queue {
     struct kube_reconcile_host host;
     struct workqueue *keys;
     struct timer *resync;
+    struct deferred *resync_more;
+    size_t resync_cursor;
     struct timer *ledger_sweep;
     const char *changed_key; /* Of the change that is being mapped, if that is of the FOR kind. */
     enum write_news news;    /* What the change that is being mapped means to its keys' writes. */
@@ -118,12 +122,29 @@ static void resync_watch(struct kube_reconcile_queue *queue, const struct kube_w
     }
 }
 
+static void resync_key(const char *key, void *userdata)
+{
+    add_periodic_key(key, 0, userdata);
+}
+
+/* Many reconcilers share a kind. Queuing all its keys at once would stall the loop, and would take
+ * more memory than the records do. */
+static void resync_some(void *userdata)
+{
+    struct kube_reconcile_queue *queue = userdata;
+    const struct kube_cache *cache = kube_caches_find(queue->host.caches, queue->host.kind);
+
+    if (queue->active && map_scan(kube_cache_all(cache), &queue->resync_cursor,
+                                  RESYNC_KEYS_PER_TURN, resync_key, queue))
+        deferred_schedule(queue->resync_more);
+}
+
 static void resync(void *userdata)
 {
     struct kube_reconcile_queue *queue = userdata;
 
-    MAP_FOREACH(entry, kube_cache_all(kube_caches_find(queue->host.caches, queue->host.kind)))
-        workqueue_add_periodic(queue->keys, entry->key);
+    queue->resync_cursor = 0;
+    resync_some(queue);
     for (const struct kube_watch *watch = queue->host.reconciler->watches; watch->kind; watch++) {
         if (watch->is_resynced)
             resync_watch(queue, watch);
@@ -146,6 +167,7 @@ struct kube_reconcile_queue *kube_reconcile_queue_new(const struct kube_reconcil
     queue->host = *host;
     queue->keys = workqueue_new(loop, &options);
     queue->resync = timer_new(loop, resync, queue);
+    queue->resync_more = deferred_new(loop, resync_some, queue);
     queue->ledger_sweep = timer_new(loop, sweep_ledger, queue);
     kube_write_metrics_init(options.name);
     reconcile_metrics_init(options.name, MAX_CONCURRENT_RECONCILES);
@@ -162,6 +184,7 @@ void kube_reconcile_queue_free(struct kube_reconcile_queue *queue)
 {
     workqueue_free(queue->keys);
     timer_free(queue->resync);
+    deferred_free(queue->resync_more);
     timer_free(queue->ledger_sweep);
     write_ledger_cleanup(&queue->host.ledger);
     free(queue);

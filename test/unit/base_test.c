@@ -33,6 +33,33 @@ TEST(text_hash_is_fnv_1a)
     ck_assert_uint_eq(text_hash("foobar"), 0x85944171f73967e8);
 }
 
+static void note_key(const char *key, void *visited)
+{
+    map_put(visited, key, visited);
+}
+
+TEST(a_scan_misses_no_key_while_the_map_grows)
+{
+    struct map map = {0};
+    struct map visited = {0};
+    size_t cursor = 0;
+    int turns = 0;
+
+    for (int i = 0; i < 100; i++)
+        map_put(&map, arena_printf(&test_arena, "old%d", i), &map);
+    while (map_scan(&map, &cursor, 16, note_key, &visited)) {
+        for (int i = 0; turns < 5 && i < 100; i++)
+            map_put(&map, arena_printf(&test_arena, "new%d-%d", turns, i), &map);
+        turns++;
+    }
+
+    ck_assert_int_gt(turns, 5);
+    for (int i = 0; i < 100; i++)
+        ck_assert_ptr_nonnull(map_get(&visited, arena_printf(&test_arena, "old%d", i)));
+    map_clear(&map, NULL);
+    map_clear(&visited, NULL);
+}
+
 TEST(map_survives_growth_and_removal_while_iterating)
 {
     CLEANUP(map) struct map map = {0};

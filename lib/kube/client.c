@@ -17,7 +17,8 @@
 enum {
     LANE_COUNT = KUBE_LANE_LEASE + 1,
     POOL_SIZE = 16,
-    MAX_RETRIES = 10
+    MAX_RETRIES = 10,
+    WRITES_IN_AVERAGE = 8,
 };
 
 static struct metric requests =
@@ -40,6 +41,7 @@ struct kube_client {
     struct token_bucket rate;
     struct timer *dispatcher;
     struct lane lanes[LANE_COUNT];
+    double average_write_ms;
 };
 
 struct kube_call {
@@ -48,6 +50,7 @@ struct kube_call {
     char *url;
     char *body;
     int retries;
+    uint64_t sent_ms; /* By the loop's clock. */
     struct http_transfer *transfer;
     struct timer *retry_timer;
     struct call_list *list;
@@ -151,6 +154,21 @@ static void count_request(const struct kube_call *call, int status)
     metric_add(&requests, LABELS("code", code, "host", host, "method", call->request.method), 1);
 }
 
+static void note_duration(const struct kube_call *call)
+{
+    struct kube_client *client = call->client;
+    double took_ms = (double)(uv_now(client->loop) - call->sent_ms);
+
+    if (call->request.lane == KUBE_LANE_POOL && !is_read(call))
+        client->average_write_ms += (took_ms - client->average_write_ms) / WRITES_IN_AVERAGE;
+}
+
+struct kube_load kube_client_load(const struct kube_client *client)
+{
+    return (struct kube_load){client->lanes[KUBE_LANE_POOL].sent_count,
+                              (int64_t)client->average_write_ms};
+}
+
 static void on_response(const struct http_response *response, void *userdata)
 {
     struct kube_call *call = userdata;
@@ -169,6 +187,9 @@ static void on_response(const struct http_response *response, void *userdata)
     }
 
     bool ok = response->status >= 200 && response->status < 300;
+    if (ok)
+        note_duration(call);
+
     CLEANUP(heap) char *message = ok ? NULL : describe_failure(response);
     struct slice body = {buffer_text(response->body), response->body->len};
     complete(call, &(struct kube_reply){response->status, ok, message, body});
@@ -244,6 +265,7 @@ static void send_call(struct kube_call *call)
     LOG(DEBUG, "request", {"method", request.method}, {"url", request.url});
     move_to(call, &lane_of(call)->started);
     lane_of(call)->sent_count++;
+    call->sent_ms = uv_now(client->loop);
     call->transfer = http_send(lane_of(call)->http, &request);
 }
 

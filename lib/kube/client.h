@@ -70,3 +70,11 @@ void kube_call_send_message(struct kube_call *call, const char *data, size_t len
 
 /* No callback follows. `call` may be NULL. Safe anywhere but in the call's own `on_reply`. */
 void kube_call_cancel(struct kube_call *call);
+
+/* Of the requests in KUBE_LANE_POOL. */
+struct kube_load {
+    size_t open_requests;
+    int64_t request_ms; /* How long recent successful writes have taken. */
+};
+
+struct kube_load kube_client_load(const struct kube_client *client);

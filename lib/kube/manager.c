@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/timer.h"
+#include "kube/batching.h"
 #include "kube/leader.h"
 #include "kube/metrics.h"
 #include "kube/reconcile_queue.h"
@@ -28,6 +29,7 @@ struct kube_manager {
     struct kube_manager_hooks hooks;
     uv_loop_t loop;
     struct kube_client *client;
+    struct kube_batching *batching;
     struct kube_caches *caches;
     struct kube_crds *crds;
     struct kube_events *events;
@@ -231,6 +233,7 @@ int kube_manager_new(const struct kube_config *config, const struct kube_manager
         kube_manager_free(manager);
         return error_code(err);
     }
+    manager->batching = kube_batching_start(manager->client);
     manager->events = kube_events_new(manager->client, options->name);
     manager->event_recovery =
         event_recovery_new(manager->client, manager->caches, manager->events, options->name);
@@ -249,6 +252,7 @@ void kube_manager_free(struct kube_manager *manager)
     event_recovery_stop(manager->event_recovery);
     kube_events_free(manager->events);
     kube_caches_stop(manager->caches);
+    kube_batching_free(manager->batching);
 
     /* Freeing the client fails its calls, which ends the reconciles that are still running. */
     kube_client_free(manager->client);

@@ -1,6 +1,7 @@
 sources = files(
   'admission.c',
   'authorizer.c',
+  'batching.c',
   'cache.c',
   'caches.c',
   'client.c',

@@ -118,6 +118,15 @@ void kube_reconcile_done(struct kube_reconcile *reconcile, int64_t look_again_at
     }
 }
 
+bool kube_reconcile_put_off(struct kube_reconcile *reconcile)
+{
+    if (work_was_put_off(reconcile->work) || reconcile->retry_in_ms)
+        return false;
+    write_ledger_notify(&reconcile->host->ledger, reconcile->key, WRITE_NEWS_REST);
+    work_put_off(release(reconcile, RECONCILE_REQUEUE_AFTER));
+    return true;
+}
+
 /* Writes that are held back */
 
 static void run_again(struct kube_reconcile *reconcile)

@@ -99,6 +99,10 @@ void kube_reconcile_announce(struct kube_reconcile *reconcile,
 /* Writes nothing. Unless `look_again_at` is 0, the key runs again at that time, in Unix seconds. */
 void kube_reconcile_done(struct kube_reconcile *reconcile, int64_t look_again_at);
 
+/* For a write that can wait; see work_put_off(). Returns false, and consumes nothing, if its turn
+ * has come. */
+bool kube_reconcile_put_off(struct kube_reconcile *reconcile);
+
 /* `object` has a fixed name, so that a repeated request cannot make two. If the name is taken, the
  * object that has it is read into the cache. If the API server refuses, `refusal` says why, and
  * the reconciler must then do something else, such as report it; the key is retried later. */

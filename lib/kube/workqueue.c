@@ -12,10 +12,20 @@
 enum {
     FIRST_BACKOFF_MS = 5,
     MAX_RUNNING_PERIODIC = 2,
+    SPARE_PAUSE_MS = 50,
+    SPARE_PAUSE_WHEN_BUSY_MS = 1000,
+};
+
+/* The most urgent comes first. */
+enum urgency {
+    CHANGED,
+    PERIODIC, /* The clock or a resync asked for it. */
+    SPARE,    /* Its reconcile has put it off. */
+    URGENCY_COUNT
 };
 
 /* A queue starts no more work after this much of one turn of the loop. */
-#define SECONDS_PER_TURN 0.005
+#define SECONDS_PER_TURN 0.002
 
 #define QUEUE_LABELS(queue) \
     LABELS("controller", (queue)->options.name, "name", (queue)->options.name)
@@ -34,8 +44,8 @@ struct work {
     char *key;
     bool wanted; /* In a list, or due there once it stops running. */
     bool running;
-    bool is_periodic; /* The clock or a resync asked for it, and not a change. */
-    bool runs_as_periodic;
+    enum urgency urgency;
+    enum urgency runs_as;
     int64_t failures;
     struct timer *delay;
     int64_t due_ms;
@@ -48,13 +58,13 @@ struct workqueue {
     uv_loop_t *loop;
     struct workqueue_options options;
     struct map works;
-    struct fair_queue changed;
-    struct fair_queue periodic;
+    struct fair_queue lists[URGENCY_COUNT];
     size_t running;
     size_t running_periodic;
     bool paused;
     struct token_bucket retries;
     struct deferred *starter;
+    struct timer *spare_pause;
 };
 
 static void work_free(void *value)
@@ -66,14 +76,16 @@ static void work_free(void *value)
     free(work);
 }
 
-static void wake(struct workqueue *queue)
+static void wake(void *userdata)
 {
+    struct workqueue *queue = userdata;
+
     deferred_schedule(queue->starter);
 }
 
 static struct fair_queue *list_of(struct work *work)
 {
-    return work->is_periodic ? &work->queue->periodic : &work->queue->changed;
+    return &work->queue->lists[work->urgency];
 }
 
 static void enqueue(struct work *work)
@@ -85,16 +97,27 @@ static void enqueue(struct work *work)
 static struct work *next_work(struct workqueue *queue)
 {
     bool has_room = queue->running < queue->options.max_running;
-    struct work *changed = fair_queue_first(&queue->changed);
-    struct work *periodic = fair_queue_first(&queue->periodic);
+    struct work *changed = fair_queue_first(&queue->lists[CHANGED]);
+    struct work *periodic = fair_queue_first(&queue->lists[PERIODIC]);
+    struct work *spare = fair_queue_first(&queue->lists[SPARE]);
 
     if (queue->paused || !has_room)
         return NULL;
+    if (spare && !timer_running(queue->spare_pause))
+        return spare;
     if (changed && queue->running + 1 < queue->options.max_running)
         return changed;
     if (queue->running_periodic < MAX_RUNNING_PERIODIC && periodic)
         return periodic;
     return changed;
+}
+
+static void pause_spare_work(struct workqueue *queue)
+{
+    bool is_busy =
+        queue->running > MAX_RUNNING_PERIODIC || fair_queue_first(&queue->lists[CHANGED]);
+
+    timer_start(queue->spare_pause, is_busy ? SPARE_PAUSE_WHEN_BUSY_MS : SPARE_PAUSE_MS);
 }
 
 static void start_some(void *userdata)
@@ -108,8 +131,10 @@ static void start_some(void *userdata)
         if (!work)
             return;
         fair_queue_remove(list_of(work), &work->place);
-        work->runs_as_periodic = work->is_periodic;
-        queue->running_periodic += work->is_periodic;
+        if (work->urgency == SPARE)
+            pause_spare_work(queue);
+        work->runs_as = work->urgency;
+        queue->running_periodic += work->runs_as == PERIODIC;
         work->wanted = false;
         work->running = true;
         work->started_at = clock_stopwatch();
@@ -134,27 +159,27 @@ static struct work *find_or_create(struct workqueue *queue, const char *key)
     return work;
 }
 
-static void promote(struct work *work)
+static void promote(struct work *work, enum urgency urgency)
 {
-    work->is_periodic = false;
-    if (work->running)
+    if (work->running) {
+        work->urgency = urgency;
         return;
-    fair_queue_remove(&work->queue->periodic, &work->place);
+    }
+    fair_queue_remove(list_of(work), &work->place);
+    work->urgency = urgency;
     enqueue(work);
     wake(work->queue);
 }
 
-static void want(struct work *work, bool is_periodic)
+static void want(struct work *work, enum urgency urgency)
 {
     struct workqueue *queue = work->queue;
 
-    if (work->wanted && work->is_periodic && !is_periodic) {
-        promote(work);
-        return;
-    }
+    if (work->wanted && urgency < work->urgency)
+        promote(work, urgency);
     if (work->wanted)
         return;
-    work->is_periodic = is_periodic;
+    work->urgency = urgency;
     work->wanted = true;
     work->wanted_at = clock_stopwatch();
     metric_add(&depth, QUEUE_LABELS(queue), 1);
@@ -170,7 +195,7 @@ static void on_delay_over(void *userdata)
     struct work *work = userdata;
 
     timer_free(STEAL(work->delay));
-    want(work, true);
+    want(work, PERIODIC);
 }
 
 static void want_after(struct work *work, int64_t delay_ms)
@@ -178,7 +203,7 @@ static void want_after(struct work *work, int64_t delay_ms)
     int64_t due_ms = clock_monotonic_ms() + delay_ms;
 
     if (delay_ms <= 0) {
-        want(work, false);
+        want(work, CHANGED);
         return;
     }
     if (work->delay && work->due_ms <= due_ms)
@@ -195,7 +220,7 @@ static void end_run(struct work *work)
 
     work->running = false;
     queue->running--;
-    queue->running_periodic -= work->runs_as_periodic;
+    queue->running_periodic -= work->runs_as == PERIODIC;
     metric_observe(&worked, QUEUE_LABELS(queue), work_seconds(work));
     if (work->wanted)
         enqueue(work);
@@ -210,6 +235,17 @@ void work_done(struct work *work, int64_t again_after_ms)
     if (again_after_ms >= 0)
         want_after(work, again_after_ms);
     end_run(work);
+}
+
+void work_put_off(struct work *work)
+{
+    want(work, SPARE);
+    work_done(work, WORK_NOT_AGAIN);
+}
+
+bool work_was_put_off(const struct work *work)
+{
+    return work->runs_as == SPARE;
 }
 
 void work_retry(struct work *work)
@@ -243,12 +279,12 @@ double work_seconds(const struct work *work)
 
 void workqueue_add(struct workqueue *queue, const char *key)
 {
-    want(find_or_create(queue, key), false);
+    want(find_or_create(queue, key), CHANGED);
 }
 
 void workqueue_add_periodic(struct workqueue *queue, const char *key)
 {
-    want(find_or_create(queue, key), true);
+    want(find_or_create(queue, key), PERIODIC);
 }
 
 void workqueue_add_after(struct workqueue *queue, const char *key, int64_t delay_ms)
@@ -276,8 +312,9 @@ struct workqueue *workqueue_new(uv_loop_t *loop, const struct workqueue_options 
     queue->paused = true;
     queue->retries = (struct token_bucket){.per_second = 10, .burst = 100};
     queue->starter = deferred_new(loop, start_some, queue);
-    fair_queue_init(&queue->changed);
-    fair_queue_init(&queue->periodic);
+    queue->spare_pause = timer_new(loop, wake, queue);
+    for (enum urgency each = 0; each < URGENCY_COUNT; each++)
+        fair_queue_init(&queue->lists[each]);
     metric_add(&depth, QUEUE_LABELS(queue), 0);
     metric_add(&adds, QUEUE_LABELS(queue), 0);
     metric_add(&retries, QUEUE_LABELS(queue), 0);
@@ -289,8 +326,9 @@ void workqueue_free(struct workqueue *queue)
     if (!queue)
         return;
     map_clear(&queue->works, work_free);
-    fair_queue_cleanup(&queue->changed);
-    fair_queue_cleanup(&queue->periodic);
+    for (enum urgency each = 0; each < URGENCY_COUNT; each++)
+        fair_queue_cleanup(&queue->lists[each]);
+    timer_free(queue->spare_pause);
     deferred_free(queue->starter);
     free(queue);
 }

@@ -49,6 +49,13 @@ double work_seconds(const struct work *work);
 void work_done(struct work *work, int64_t again_after_ms);
 #define WORK_NOT_AGAIN INT64_C(-1)
 
+/* Ends work that can wait. Such keys run again at 20 a second, or at one a second while the queue
+ * is busy, unless something else asks for them first. */
+void work_put_off(struct work *work);
+
+/* Whether this is the turn that work_put_off() asked for. */
+bool work_was_put_off(const struct work *work);
+
 /* Ends the work; its key runs again after a delay that doubles from 5 ms. All keys together get
  * 10 retries a second after the first 100. */
 void work_retry(struct work *work);

@@ -1,4 +1,5 @@
 #include "controller/vm/decide.h"
+#include "controller/vm/report.h"
 #include "support.h"
 
 /* 2026-01-02T03:04:05Z */
@@ -412,4 +413,50 @@ TABLE_TEST(a_stalled_guest_is_not_ready, stalls)
     struct vm_decision decision = vm_decide(&seen, &test_arena);
     ck_assert_pstr_eq(ready_reason(&decision), stalls[_i].ready);
     ck_assert_str_eq(restart_reason(&seen), text_or(stalls[_i].restart, "UpToDate"));
+}
+
+#define STARTING \
+    RECORDED ", conditions: [{type: Ready, status: 'False', reason: Starting, message: m}]"
+
+static const struct {
+    const char *status;
+    const char *pod;
+    bool can_wait;
+} slow_starts[] = {
+    {STARTING, "spec: {}", true},
+    {STARTING, ON_NODE, true},
+    {STARTING, NO_IMAGE, false},
+    {STARTING, STARTED, false},
+    {STARTING ", powerAction: PowerOn", ON_NODE, false},
+    {STARTING ", observedGeneration: 7", ON_NODE, false},
+    {"", ON_NODE, false},
+};
+
+TABLE_TEST(only_a_notice_that_names_no_fault_can_wait, slow_starts)
+{
+    struct vm_observed seen =
+        observe((struct situation){"Once", slow_starts[_i].status, slow_starts[_i].pod, 0});
+
+    seen.now += seen.slow_start_seconds;
+    struct vm_decision decision = vm_decide(&seen, &test_arena);
+
+    ck_assert_int_eq(decision.action, VM_UPDATE_STATUS);
+    ck_assert(vm_is_slow_start_notice(&seen.vm->status, &decision.status) ==
+              slow_starts[_i].can_wait);
+}
+
+/* A pod of the first release has only its managedFields to tell which labels are its VM's. */
+TEST(ungating_clears_managed_fields_only_where_they_are_not_needed)
+{
+    const char *const annotations[] = {"{}", "{davit.dev/inherited: '{}'}"};
+
+    for (size_t has_list = 0; has_list < ARRAY_LEN(annotations); has_list++) {
+        json_object *json = yaml(arena_printf(
+            &test_arena, "{metadata: {name: vm-a-0, annotations: %s}}", annotations[has_list]));
+        struct pod_record *pod = record_of(json, sizeof(*pod));
+
+        pod_record_decode(json, &pod->meta);
+        CLEANUP(json) json_object *patch = pod_record_ungate(pod);
+        ck_assert_uint_eq(jlen(jget(patch, "metadata.managedFields")), has_list);
+    }
 }

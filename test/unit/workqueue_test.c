@@ -1,3 +1,4 @@
+#include "kube/batching.h"
 #include "kube/workqueue.h"
 #include "support.h"
 
@@ -129,4 +130,62 @@ TEST(changes_go_before_periodic_work_which_gets_two_places)
     work_done(bench.started[1], WORK_NOT_AGAIN);
     ck_assert_uint_eq(settle(&bench), 5);
     ck_assert_str_eq(work_key(bench.started[4]), "c");
+}
+
+static void turn_loop(void)
+{
+    uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+}
+
+TEST(work_that_is_put_off_runs_one_key_at_a_time_unless_it_changes)
+{
+    CLEANUP(bench) struct bench bench = {0};
+
+    bench_start(&bench, 8);
+    for (const char *const *key = (const char *[]){"a/1", "a/2", "b/1", NULL}; *key; key++)
+        workqueue_add(bench.queue, *key);
+    ck_assert_uint_eq(settle(&bench), 3);
+    for (size_t i = 0; i < 3; i++) {
+        ck_assert(!work_was_put_off(bench.started[i]));
+        work_put_off(bench.started[i]);
+    }
+
+    turn_loop();
+    ck_assert_uint_eq(bench.start_count, 4);
+    ck_assert_str_eq(work_key(bench.started[3]), "a/1");
+    ck_assert(work_was_put_off(bench.started[3]));
+
+    workqueue_add(bench.queue, "a/2");
+    ck_assert_uint_eq(settle(&bench), 6);
+    for (size_t i = 4; i < 6; i++)
+        ck_assert(work_was_put_off(bench.started[i]) == (work_key(bench.started[i])[0] == 'b'));
+}
+
+TEST(work_that_is_put_off_slows_down_in_a_busy_queue_but_does_not_starve)
+{
+    CLEANUP(bench) struct bench bench = {0};
+
+    bench_start(&bench, 8);
+    for (const char *const *key = (const char *[]){"a", "b", "c", "d", "e", NULL}; *key; key++)
+        workqueue_add(bench.queue, *key);
+    ck_assert_uint_eq(settle(&bench), 5);
+
+    uint64_t began = uv_now(uv_default_loop());
+    work_put_off(bench.started[0]);
+    work_put_off(bench.started[1]);
+    while (bench.start_count < 7)
+        uv_run(uv_default_loop(), UV_RUN_ONCE);
+    ck_assert_uint_ge(uv_now(uv_default_loop()) - began, 1000);
+}
+
+static const struct {
+    struct kube_load load;
+    int64_t pause_ms;
+} loads[] = {
+    {{1, 5000}, 0}, {{7, 5000}, 0}, {{16, 5}, 0}, {{16, 80}, 10}, {{8, 5000}, 20},
+};
+
+TABLE_TEST(the_loop_pauses_only_while_many_slow_requests_are_open, loads)
+{
+    ck_assert_int_eq(kube_batching_pause_ms(loads[_i].load), loads[_i].pause_ms);
 }

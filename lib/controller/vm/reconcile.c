@@ -207,6 +207,9 @@ static void reconcile_vm(struct kube_reconcile *reconcile)
 
     switch (decision.action) {
     case VM_UPDATE_STATUS:
+        if (vm_is_slow_start_notice(&vm->status, &decision.status) &&
+            kube_reconcile_put_off(reconcile))
+            break;
         if (vm->identity_write.copy)
             decision.status.identity = vm->identity_write.copy;
         agent_report_apply(agent_report_of(kube_reconcile_cache(reconcile, &agent_report_kind), vm),

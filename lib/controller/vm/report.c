@@ -195,6 +195,18 @@ static struct description describe_start(const struct vm_observed *seen,
                              pod->node, pod->meta.name));
 }
 
+bool vm_is_slow_start_notice(const struct vm_status *before, const struct vm_status *after)
+{
+    enum reason reason = vm_ready_reason(after);
+    bool answers_user = before->observed_generation != after->observed_generation ||
+                        before->power_action != after->power_action;
+
+    return vm_ready_reason(before) == REASON_STARTING && !answers_user &&
+           text_equal(before->pod_uid, after->pod_uid) &&
+           (reason == REASON_WAITING_FOR_SCHEDULER || reason == REASON_WAITING_FOR_NODE ||
+            reason == REASON_PREPARING);
+}
+
 static struct description describe_ending(const struct pod_record *pod,
                                           const struct vm_status *status,
                                           struct description description)

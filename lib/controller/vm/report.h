@@ -21,3 +21,7 @@ struct vm_report vm_report_backoff(const struct vm_observed *seen, struct vm_sta
                                    struct arena *arena);
 struct vm_report vm_report_pending(const struct vm_observed *seen, struct vm_status status,
                                    struct arena *arena);
+
+/* Whether the change only says that a start is slow, with no fault to name. Starts are slowest when
+ * the API server is busiest, so such a write can wait. */
+bool vm_is_slow_start_notice(const struct vm_status *before, const struct vm_status *after);

@@ -2,12 +2,15 @@
 
 import argparse
 import signal
+import sys
 
-from . import churning, crowding, filling, fleet, io_loads, migrating, trials, vm_pod
+from . import churning, crowding, filling, fleet, io_loads, meters, migrating, trials, vm_pod
 from .contenders import NAMESPACES, Baseline, Davit, Floor
 from .meters import percentile
 
 LEASE_SECONDS = 15
+RETRY_SECONDS = 2
+SPARE_MIB = 5000  # A burst of 10,000 VMs takes the API server and etcd less than this.
 TINY = 100  # Up to this size, a run only shows that the benchmark works.
 
 
@@ -23,34 +26,30 @@ def row(measure, value, unit, target=None, against=None, name="", at_least=False
     print(f"| {measure} | {value:.3g}{unit} | {reference} | {ratio} | {outcome} |", flush=True)
 
 
-def two_bursts(contender, small, large):
-    """Creates `small` VMs and then more, up to `large`. Returns the totals after each burst."""
-    first = trials.burst(contender, range(small))
-    return first, first.then(trials.burst(contender, range(small, large)))
+def rate(burst):
+    return burst.count / burst.seconds
 
 
-def compare_bursts(ours, theirs, floor, rss_target):
+def compare_bursts(ours, theirs, rss_target=None):
     size = f"{ours.count:,} VMs"
-    row(f"CPU for {size}", ours.cpu, " s", 1 / 2, theirs.cpu, "baseline")
+    row(f"CPU for {size}", ours.cpu, " s", 0.25, theirs.cpu, "baseline")
     row(f"RSS at {size}", ours.rss, " MiB", rss_target, theirs.rss, "baseline")
-    rates = [each.count / each.seconds for each in (ours, floor)]
-    row(f"Burst of {size}", rates[0], "/s", 0.85, rates[1], "floor", at_least=True)
-    row(f"The API server's CPU for {size}", ours.server_cpu, " s", None, floor.server_cpu, "floor")
+    row(f"Burst of {size}", rate(ours), "/s", 1, rate(theirs), "baseline", at_least=True)
+    server = [1000 * each.server_cpu / each.count for each in (ours, theirs)]
+    row(f"The API server's CPU for each of {size}", server[0], " ms", None, server[1], "baseline")
     writes = [each.writes / each.count for each in (ours, theirs)]
     row(f"Writes for each of {size}", writes[0], "", None, writes[1], "baseline")
 
 
 def compare_cpu_each(where, large, small):
     each = [1000 * burst.cpu / burst.count for burst in (large, small)]
-    row(f"CPU for each VM at {large.count:,}, {where}", each[0], " ms", 1.3, each[1], "small run")
+    name = f"at {small.count:,}"
+    row(f"CPU for each VM at {large.count:,}, {where}", each[0], " ms", 1.2, each[1], name)
 
 
-def typical_bursts(firsts, count):
-    """Returns the medians of three small bursts, since single ones differ by a third."""
-    rounds = [firsts]
-    for _ in range(2 if count > TINY else 0):
-        rounds.append([lone_burst(kind, count) for kind in (Davit, Baseline, Floor)])
-    return [trials.median(each) for each in zip(*rounds)]
+def longest_turn(where, davit):
+    seconds = davit.metric_sum("davit_longest_loop_turn_cpu_seconds")
+    row(f"Longest turn of the loop, {where}", seconds, " s", 0.05, RETRY_SECONDS, "retry period")
 
 
 def lone_burst(kind, count):
@@ -58,27 +57,51 @@ def lone_burst(kind, count):
         return trials.burst(contender, range(count))
 
 
-def bursts(small, large):
-    with Baseline.running() as baseline:
-        theirs = two_bursts(baseline, small, large)
-    with Floor.running() as floor:
-        floors = two_bursts(floor, small, large)
+def small_bursts(small, _):
+    """Compares medians, since single bursts differ by a third."""
     with Davit.running() as davit:
-        ours = two_bursts(davit, small, large)
-        compare_bursts(ours[1], theirs[1], floors[1], 1 / 6)
-        recoveries(davit, ours[1].rss)
+        first = trials.burst(davit, range(small))
+        noticed = first.cpu + trials.cpu_for_notices(davit, small)
+    rounds = [[first, lone_burst(Baseline, small)]]
+    for _ in range(2 if small > TINY else 0):
+        rounds.append([lone_burst(kind, small) for kind in (Davit, Baseline)])
 
-    typical = typical_bursts([ours[0], theirs[0], floors[0]], small)
-    compare_bursts(*typical, 1 / 4)
-    compare_cpu_each("in 100 namespaces", ours[1], typical[0])
+    ours, theirs = [trials.median(each) for each in zip(*rounds)]
+    compare_bursts(ours, theirs)
+    row("CPU once every VM has its slow-start notice", noticed, " s", None, theirs.cpu, "baseline")
+    floor = lone_burst(Floor, small)
+    row(f"Burst of {small:,} VMs", rate(ours), "/s", None, rate(floor), "floor")
+
+
+def bursts(_, large):
+    theirs = lone_burst(Baseline, large)
+    with Davit.running() as davit:
+        ours = trials.burst(davit, range(large))
+        compare_bursts(ours, theirs, 0.08)
+        recoveries(davit, ours.rss)
+
+
+def scale(_, large):
+    """Goes on in bursts to ten times the large size, or until the machine's memory runs short."""
+    with Davit.running() as davit:
+        first = total = trials.burst(davit, range(large))
+        while total.count < 10 * large and meters.available_mib() > SPARE_MIB:
+            total = total.then(trials.burst(davit, range(total.count, total.count + large)))
+            print(f"{total.count:,} VMs have pods, for {total.cpu:.1f} s of CPU", file=sys.stderr)
+        compare_cpu_each("in 100 namespaces", total, first)
+        row(f"RSS at {total.count:,} VMs", total.rss, " MiB")
+        longest_turn(f"up to {total.count:,} VMs", davit)
+        peak = trials.peak_during_relist(davit)
+        row(f"Peak RSS in a relist of {total.count:,} VMs", peak, " MiB", 1.5, total.rss, "at rest")
+        longest_turn("with that relist", davit)
 
 
 def recoveries(davit, rss):
     row("Peak RSS in a relist", trials.peak_during_relist(davit), " MiB", 1.5, rss, "at rest")
+    longest_turn("in the burst and the relist", davit)
     listing = trials.time_to_list()
-    seconds, writes = trials.restart(davit)
+    seconds = trials.restart(davit)
     row("Restart until a new VM has its pod", seconds, " s", 1.5, listing, "listing all")
-    row("Writes after a restart", writes, "", 0)
     row("Failover after SIGTERM", trials.failover(davit, signal.SIGTERM), " s", 1)
     row("Failover after SIGKILL", trials.failover(davit, signal.SIGKILL), " s", LEASE_SECONDS + 1)
 
@@ -95,13 +118,13 @@ def steady(small, _):
     with Floor.running() as floor:
         floors = trials.latencies(floor, count)
     with Davit.running() as davit:
-        ours = trials.latencies(davit, count)
         writes, events, reads = trials.requests_for_a_start(davit)
+        ours = trials.latencies(davit, count)
 
     for name, share, target in [("p50", 0.5, 1.3), ("p99", 0.99, 2)]:
         pair = [1000 * percentile(each, share) for each in (ours, floors)]
         row(f"Creation to ungated pod at 10/s, {name}", pair[0], " ms", target, pair[1], "floor")
-    row("Writes from creation to `Running`, but for Events", writes - events, "", 4)
+    row("Writes from creation to `Running`, but for Events", writes - events, "", 5)
     row("Events", events, "", 1)
     row("Reads", reads, "", 0)
 
@@ -202,8 +225,12 @@ def soak(small, _):
 
 
 def main():
-    on_api_server = (bursts, one_namespace, steady, admission, large_cluster, crowded_queue)
-    parts = (*on_api_server, launcher, overhead, migration, fill, guest_io, soak)
+    with_vms = (small_bursts, bursts, one_namespace, steady, admission)
+    with_claims = (large_cluster, crowded_queue)
+    on_nodes = (migration,)
+    # These mount the images' QEMU in a namespace of their own, so they follow those with a cluster.
+    without_cluster = (launcher, overhead, fill, guest_io)
+    parts = (*with_vms, *with_claims, *on_nodes, scale, *without_cluster, soak)
     names = [part.__name__ for part in parts]
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument(

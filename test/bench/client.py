@@ -82,4 +82,5 @@ def controllers_share(requests, verbs=WRITE_VERBS):
     """Counts the contender's requests. Creations of VMs and ReplicaSets, and pod status
     reports, are the benchmark's own."""
     resources = ("pods", "events", "virtualmachines/status", "replicasets/status")
-    return sum(requests[verb, resource] for verb in verbs for resource in resources)
+    identities = requests["PATCH", "virtualmachines"] if "PATCH" in verbs else 0
+    return identities + sum(requests[verb, resource] for verb in verbs for resource in resources)

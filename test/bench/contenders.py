@@ -133,9 +133,14 @@ class Floor(Installed):
         status["conditions"] = [
             {"type": "Ready", "reason": "Starting", **common},
             {"type": "RestartRequired", "reason": "UpToDate", **common},
+            {"type": "Migratable", "reason": "InterfaceNotMigratable", **common},
         ]
-        self.patch(path_of(VM, namespace, name, "status"), owner, status=status)
-        self.patch(path_of("Pod", namespace, made["name"]), made, spec={"schedulingGates": []})
+        report = {"metadata": {"resourceVersion": owner["resourceVersion"]}, "status": status}
+        self.controller.send("PATCH", path_of(VM, namespace, name, "status"), report)
+
+        metadata = {"resourceVersion": made["resourceVersion"], "managedFields": [{}]}
+        ungating = {"metadata": metadata, "spec": {"schedulingGates": []}}
+        self.controller.send("PATCH", path_of("Pod", namespace, made["name"]), ungating)
 
     def record_identity(self, namespace, owner):
         macs = [{"interface": "pod", "mac": "52:54:00:00:00:01"}]
@@ -146,10 +151,6 @@ class Floor(Installed):
         }
         path = path_of(VM, namespace, owner["name"])
         return json.loads(self.controller.send("PATCH", path, {"metadata": metadata}))["metadata"]
-
-    def patch(self, path, metadata, **change):
-        guard = {"resourceVersion": metadata["resourceVersion"]}
-        self.controller.send("PATCH", path, {"metadata": guard, **change})
 
 
 class Davit(Installed):
@@ -179,8 +180,7 @@ class Davit(Installed):
             addresses += ["--webhook-bind-address=0", "--metrics-bind-address=0"]
         flags = ["--leader-elect", f"--kubeconfig={self.kubeconfig}", *addresses]
 
-        # No scheduler runs, so every start is slow. The notice would add two writes to each VM.
-        return self.run(BUILD / "davit-controller", *flags, "--slow-start-notice=24h")
+        return self.run(BUILD / "davit-controller", *flags)
 
     def order(self, namespace, name):
         self.admin.create(sample_vm(name), namespace)

@@ -19,6 +19,10 @@ def memory_mib(pid, field="VmRSS"):
     return int(re.search(rf"{field}:\s+(\d+)", status)[1]) / 1024
 
 
+def available_mib():
+    return int(re.search(r"MemAvailable:\s+(\d+)", Path("/proc/meminfo").read_text())[1]) / 1024
+
+
 def rss_mib(process):
     return memory_mib(process.process.pid)
 
@@ -42,8 +46,9 @@ def percentile(values, share):
 
 
 def wait_until_idle(process):
-    """Waits until the process has used under 2% of a CPU for a second."""
+    """Waits until the process has used under 5% of a CPU for a second. Slow-start notices, which
+    trickle out long after a burst, take less than that."""
     before = -1
-    while cpu_seconds(process) - before > 0.02:
+    while cpu_seconds(process) - before > 0.05:
         before = cpu_seconds(process)
         time.sleep(1)

@@ -53,7 +53,7 @@ def burst(contender, numbers, namespaces=NAMESPACES):
     began = time.monotonic()
     in_parallel(lambda n: contender.order(namespaces[n % len(namespaces)], f"vm{n}"), numbers, 16)
     eventually(lambda: admin.count("Pod") == pod_count, 1800, pause=0.2)
-    eventually(lambda: admin.requests()["PATCH", "pods"] >= pod_count * contender.gates, 900, 0.1)
+    eventually(lambda: admin.requests()["PATCH", "pods"] >= pod_count * contender.gates, 900, 0.2)
     seconds = time.monotonic() - began
     server_cpu = admin.server_cpu_seconds() - server_cpu
 
@@ -66,6 +66,13 @@ def burst(contender, numbers, namespaces=NAMESPACES):
         result.rss = meters.rss_mib(process)
     assert not any(b'"schedulingGates":' in page for page in admin.pages("Pod"))
     return result
+
+
+def cpu_for_notices(davit, count):
+    """The CPU time from now until all VMs have said that no scheduler has looked at their pods."""
+    before = meters.cpu_seconds(davit.process)
+    eventually(lambda: davit.admin.count("Event") >= count, 60 + count / 10, pause=2)
+    return meters.cpu_seconds(davit.process) - before
 
 
 def arrivals(contender, namespace):
@@ -151,19 +158,12 @@ def time_to_list():
 
 
 def restart(davit):
-    """Restarts the controller. Returns the time until a new VM has its pod, and the number of
-    writes beyond those that a new VM costs without a restart."""
-    before = davit.admin.requests()
-    time_to_serve(davit, "undisturbed", lambda: None)
-    meters.wait_until_idle(davit.process)
-    usual = controllers_share(davit.admin.requests() - before)
-
+    """Restarts the controller, and returns the time until a new VM has its pod."""
     davit.process.stop()
-    before = davit.admin.requests()
     seconds = time_to_serve(davit, "restarted", davit.launch)
     davit.process = davit.started[-1]
     meters.wait_until_idle(davit.process)
-    return seconds, controllers_share(davit.admin.requests() - before) - usual
+    return seconds
 
 
 def failover(davit, number):

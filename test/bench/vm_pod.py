@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from rig import guest
+from rig import guest, sysroot
 from rig.system import BUILD, run
 from support.api import eventually
 from support.launcher import Launchers
@@ -52,6 +52,7 @@ def start_once(launchers):
 
 def qemu_overhead(vcpus):
     """Returns QEMU's resident memory in MiB, without the guest's RAM, after the guest's boot."""
+    sysroot.use_shipped_qemu()
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         launchers = Launchers(Machine(Path(name)))
         disks = [{"name": "root", "source": "volumeFile", "bootOrder": 1}]
@@ -70,6 +71,7 @@ def qemu_overhead(vcpus):
 
 def measure(rounds, disk_size):
     """Returns the median time, and the memory of the launcher and the disk's shim together."""
+    sysroot.use_shipped_qemu()
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         machine = Machine(Path(name))
         run("truncate", f"--size={disk_size}", machine.at("/disk"))

@@ -7,7 +7,12 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "plan/startup_probe.h"
 #include "serve.h"
+
+enum {
+    CHECKS_PER_SECOND = 50
+};
 
 static const char usage[] = "Usage: davit-shim sleep\n"
                             "       davit-shim exists PATH\n"
@@ -37,6 +42,18 @@ static int install(const char *path)
     return copied < 0;
 }
 
+/* Fails if `path` does not appear within the startup probe's wait. This polls, because a node has
+ * few inotify instances. */
+static int check_exists(const char *path)
+{
+    for (int i = 0; i < STARTUP_PROBE_WAIT_SECONDS * CHECKS_PER_SECOND; i++) {
+        if (access(path, F_OK) == 0)
+            return 0;
+        usleep(1000000 / CHECKS_PER_SECOND);
+    }
+    return 1;
+}
+
 /* Fails if `path` exists, and then prints it, so that the kubelet's Event shows the cause. */
 static int check_absent(const char *path)
 {
@@ -62,7 +79,7 @@ int main(int argc, char **argv)
             pause();
     }
     if (argc == 3 && strcmp(argv[1], "exists") == 0)
-        return access(argv[2], F_OK) < 0;
+        return check_exists(argv[2]);
     if (argc == 3 && strcmp(argv[1], "absent") == 0)
         return check_absent(argv[2]);
     if (argc == 3 && strcmp(argv[1], "install") == 0)

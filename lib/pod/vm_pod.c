@@ -6,6 +6,7 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "plan/layout.h"
+#include "plan/startup_probe.h"
 #include "pod/health_probe.h"
 #include "pod/inheritance.h"
 #include "pod/parts.h"
@@ -23,9 +24,10 @@
 
 enum {
     ROOT = 0,
-    NAME_ROOM = 58,              /* Leaves room in 63 characters for "vm-" and "-0". */
-    KILL_MARGIN_SECONDS = 15,    /* Time for the launcher to end QEMU and report. */
-    STARTUP_PROBE_TRIES = 86400, /* Filling a large disk can take hours. */
+    NAME_ROOM = 58,            /* Leaves room in 63 characters for "vm-" and "-0". */
+    KILL_MARGIN_SECONDS = 15,  /* Time for the launcher to end QEMU and report. */
+    PROBE_MARGIN_SECONDS = 10, /* Time for a busy node to start a probe. */
+    STARTUP_SECONDS = 86400,   /* Filling a large disk can take hours. */
 };
 
 const char *vm_pod_name(const char *vm_name, struct arena *arena)
@@ -161,7 +163,8 @@ static json_object *launcher_container(const struct pod_parts *parts)
     jset(container, "securityContext", locked_down_context(parts->user, parts->capabilities));
     jset(container, "startupProbe",
          JOBJ({"exec", JOBJ({"command", booted})}, {"periodSeconds", jint(1)},
-              {"timeoutSeconds", jint(10)}, {"failureThreshold", jint(STARTUP_PROBE_TRIES)}));
+              {"timeoutSeconds", jint(STARTUP_PROBE_WAIT_SECONDS + PROBE_MARGIN_SECONDS)},
+              {"failureThreshold", jint(STARTUP_SECONDS / STARTUP_PROBE_WAIT_SECONDS)}));
     jset(container, "livenessProbe", json_from_text(resolved->vm->liveness_probe));
     jset(container, "readinessProbe", readiness ? json_from_text(readiness) : health_probe_new());
     return container;

@@ -29,6 +29,11 @@ case " $* " in
 *" config current-context "*) exec cat context ;;
 *" exec "*" tcp:"*) [ ! -e old-launcher ] || target=unknown-to-it ;;
 esac
+echo "$KUBECTL_REMOTE_COMMAND_WEBSOCKETS" >>websockets
+if [ -e gateway ] && [ "$KUBECTL_REMOTE_COMMAND_WEBSOCKETS" = false ]; then
+    echo "error: Upgrade request required" >&2
+    exit 1
+fi
 exec {launcher} --root=. --attach="$target"
 """
 
@@ -194,6 +199,27 @@ def test_the_proxy_waits_for_the_vm_and_then_for_its_server(cluster, user, serve
             assert proxy.wait(TIMEOUT) == 0
         finally:
             proxy.kill()
+
+
+@pytest.mark.parametrize(
+    "has_gateway, users_choice, attempts",
+    [(False, None, ["false"]), (True, None, ["false", ""]), (False, "true", ["true"])],
+)
+def test_cp_tries_spdy_before_websockets(
+    cluster, user, server, has_gateway, users_choice, attempts
+):
+    if has_gateway:
+        (cluster.folder / "gateway").touch()
+    if users_choice:
+        user.environment["KUBECTL_REMOTE_COMMAND_WEBSOCKETS"] = users_choice
+    server.listen()
+    command = [PLUGIN, "cp", "--port", port_of(server), ".ssh", "dev:"]
+    with user.start(*command, stderr=subprocess.PIPE) as copy:
+        with accept(server) as guest:
+            assert (cluster.folder / "websockets").read_text().splitlines() == attempts
+            guest.sendall(b"SSH-2.0-server\r\n")
+            assert guest.recv(100).startswith(b"SSH-2.0-OpenSSH")
+        assert "Upgrade request" not in copy.stderr.read()
 
 
 def test_the_wait_has_a_bound(cluster, user, server):

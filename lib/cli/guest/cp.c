@@ -78,7 +78,7 @@ static int command_cp(const struct arguments *arguments, struct error *err)
 {
     const struct cp_flags *flags = arguments->own;
     CLEANUP(string_list) struct string_list operands = {0};
-    CLEANUP(ssh_session) struct ssh_session session = {0};
+    CLEANUP(ssh_session) struct ssh_session session = {.is_bulk = true};
     CLEANUP(heap) char *guest = NULL;
 
     for (size_t i = 1; i < arguments->words.len; i++)

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/names.h"
 #include "base/text.h"
@@ -14,7 +15,11 @@
 #include "cli/guest/ssh_session.h"
 #include "cli/guest/ssh_settings.h"
 
+#define WEBSOCKETS_VARIABLE "KUBECTL_REMOTE_COMMAND_WEBSOCKETS"
+#define SPDY_TIMEOUT_MS (5 * SECOND_MS)
+
 struct proxy_flags {
+    bool bulk;
     const char *path;
     const char *prepare;
     int64_t timeout_ms;
@@ -23,6 +28,8 @@ struct proxy_flags {
 #define AT(member) offsetof(struct proxy_flags, member)
 
 static const struct option proxy_options[] = {
+    {.flag = {"bulk", FLAG_BOOL, AT(bulk), NULL,
+              "Try SPDY before WebSockets, since it carries much data faster."}},
     {.flag = {"path", FLAG_STRING, AT(path), NULL, "A folder to search for kubectl before PATH."}},
     {.flag = {"prepare", FLAG_STRING, AT(prepare), NULL,
               "Only write the host's settings to this folder of ~/" SSH_SETTINGS_FOLDER "."}},
@@ -77,13 +84,30 @@ static int prepare(const struct vm_handle *vm, const char *folder, const char *h
     return store_settings(folder, host, text.data, err);
 }
 
+/* The API server passes SPDY through as it is, but translates each message of a WebSocket, which
+ * makes a large copy much slower. Some gateways take only WebSockets, so this may fail. */
+static bool open_by_spdy(struct tunnel *tunnel, const struct vm_handle *vm, int port)
+{
+    struct error ignored;
+
+    if (getenv(WEBSOCKETS_VARIABLE) || guest_readiness(vm->json) != WAIT_SUCCEEDED)
+        return false;
+
+    setenv(WEBSOCKETS_VARIABLE, "false", 1);
+    int r = tunnel_open_greeted(tunnel, vm, port, SPDY_TIMEOUT_MS, &ignored);
+    unsetenv(WEBSOCKETS_VARIABLE);
+    return r == 0;
+}
+
 static int connect_streams(struct vm_handle *vm, int port, struct error *err)
 {
     const struct proxy_flags *flags = vm->arguments->own;
     CLEANUP(waiter) struct waiter waiter = waiter_start(vm->name, flags->timeout_ms);
     CLEANUP(tunnel) struct tunnel tunnel = TUNNEL_CLOSED;
 
-    if (guest_await_ssh(vm, port, vm->arguments->wait ? &waiter : NULL, &tunnel, err) < 0)
+    bool is_open = flags->bulk && open_by_spdy(&tunnel, vm, port);
+    if (!is_open &&
+        guest_await_ssh(vm, port, vm->arguments->wait ? &waiter : NULL, &tunnel, err) < 0)
         return error_code(err);
     return tunnel_relay(&tunnel, STDIN_FILENO, STDOUT_FILENO, err);
 }

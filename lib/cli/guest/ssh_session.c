@@ -40,9 +40,10 @@ static void add_flag(struct string_list *command, const char *flag, const char *
 }
 
 /* The proxy waits for the SSH server, for as long as the waiter has left. */
-static char *proxy_setting(const char *plugin, const struct arguments *arguments, const char *host,
+static char *proxy_setting(const char *plugin, const struct ssh_session *session, const char *host,
                            int port, const struct waiter *waiter)
 {
+    const struct arguments *arguments = session->vm.arguments;
     CLEANUP(string_list) struct string_list words = {0};
     int64_t left_ms = waiter->deadline_ms ? MAX(waiter->deadline_ms - clock_monotonic_ms(), 1) : 0;
 
@@ -52,6 +53,8 @@ static char *proxy_setting(const char *plugin, const struct arguments *arguments
         string_list_add(&words, arguments->for_kubectl.items[i]);
     string_list_adopt(&words, arguments->wait ? xasprintf("--timeout=%" PRId64 "ms", left_ms)
                                               : xstrdup("--wait=false"));
+    if (session->is_bulk)
+        string_list_add(&words, "--bulk");
     string_list_add(&words, host);
     string_list_adopt(&words, xasprintf("%d", port));
 
@@ -77,7 +80,7 @@ static int add_flags(struct ssh_session *session, const char *host, const struct
         add_flag(&users_flags, "-o", arguments->ssh_options.items[i]);
 
     /* Of two values for one setting, ssh takes the first. */
-    CLEANUP(heap) char *proxy = proxy_setting(plugin, arguments, host, port, waiter);
+    CLEANUP(heap) char *proxy = proxy_setting(plugin, session, host, port, waiter);
     add_flag(&session->command, "-o", proxy);
     add_flag(&session->command, "-i", arguments->identity_file);
     for (size_t i = 0; i < users_flags.len; i++)

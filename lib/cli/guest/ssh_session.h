@@ -28,13 +28,14 @@ struct ssh_session_flags {
         }                                                                               \
     }
 
-/* Starts zeroed. */
+/* Starts zeroed, but for `is_bulk`. */
 struct ssh_session {
     struct vm_handle vm;
     struct string_list command; /* The program and the flags that reach the guest. */
     char *destination;          /* [USER@]HOST, as the program must be given it. */
     char *typed;                /* What `vm` borrows its name from. */
     bool may_be_booting;
+    bool is_bulk; /* Set by the caller beforehand, if much data may pass. */
 };
 
 /* Waits until the VM of `destination`, which is [USER@]VM, runs. The caller then adds its own flags

@@ -5,6 +5,7 @@ import signal
 import sys
 
 from . import churning, crowding, filling, fleet, io_loads, meters, migrating, trials, vm_pod
+from . import waiting
 from .contenders import NAMESPACES, Baseline, Davit, Floor
 from .meters import percentile
 
@@ -216,6 +217,18 @@ def guest_io(small, kvm):
             row("The same without the vCPUs' threads", rests[0], units.time, None, rests[1], peer)
 
 
+def waits(small, _):
+    sizes = (9, 3, 512) if small > TINY else (1, 1, 8)
+    (plain, *starts), (take_over, lease), (ours, *theirs) = waiting.measure(*sizes)
+    for disk, start in zip(("a container disk", "a PVC"), starts):
+        row(f"Apply to first instruction, on {disk}", start.until_guest, " s", 1.5, plain, "pod")
+        row("From there to `Running`", start.until_running, " s", 0.5, plain, "pod")
+    row("Take-over after the leader's container is killed", take_over, " s", 0.2, lease, "Lease")
+    for way, seconds, usual, by_spdy in zip(("to", "from"), ours, *theirs):
+        row(f"`cp` of {sizes[-1]} MiB {way} a guest", seconds, " s", 1.5, usual, "kubectl cp")
+        row("The same", seconds, " s", None, by_spdy, "kubectl cp by SPDY")
+
+
 def soak(small, _):
     """The soak lasts 30 minutes at the full size."""
     with Davit.running() as davit:
@@ -227,7 +240,7 @@ def soak(small, _):
 def main():
     with_vms = (small_bursts, bursts, one_namespace, steady, admission)
     with_claims = (large_cluster, crowded_queue)
-    on_nodes = (migration,)
+    on_nodes = (migration, waits)
     # These mount the images' QEMU in a namespace of their own, so they follow those with a cluster.
     without_cluster = (launcher, overhead, fill, guest_io)
     parts = (*with_vms, *with_claims, *on_nodes, scale, *without_cluster, soak)

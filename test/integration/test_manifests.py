@@ -1,5 +1,6 @@
 """The CRDs and the examples, as the API server judges them."""
 
+import itertools
 import re
 
 import pytest
@@ -64,6 +65,42 @@ def test_the_schema_refuses(api, item, message):
         api.create(item, dryRun="All")
     assert message in str(refusal.value)
     assert not OBSCURE.search(str(refusal.value)), refusal.value
+
+
+def unmatched_lists(api, lists):
+    """Offers a VM with these names in its lists, and returns the kinds of entry that lack a match.
+    A list of None is left out."""
+    sources = {"volumes": {"persistentVolumeClaim": {"claimName": "c"}}, "networks": {"pod": {}}}
+    item = vm("a")
+    for key, names in lists.items():
+        owner = item["spec"] if key in sources else item["spec"]["instance"]
+        if names is not None:
+            owner[key] = [{"name": name, **sources.get(key, {})} for name in names]
+    try:
+        api.create(item, dryRun="All")
+    except ApiError as error:
+        assert "evaluating rule" not in str(error)
+        return set(re.findall(r"each ([a-z ]+) needs an entry", str(error)))
+    return set()
+
+
+def test_lists_must_match_whether_they_are_absent_or_empty(api):
+    choices = (None, "", "a", "ab")
+    for lists in itertools.product(choices, repeat=3):
+        volumes, disks, folders = (set(names or "") for names in lists)
+        faults = {
+            "disk": disks - volumes,
+            "file system": folders - volumes,
+            "volume": volumes - (disks ^ folders),
+        }
+        found = unmatched_lists(api, dict(zip(("volumes", "disks", "fileSystems"), lists)))
+        assert found == {kind for kind, names in faults.items() if names}, lists
+
+    for lists in itertools.product(choices, repeat=2):
+        networks, interfaces = (set(names or "") for names in lists)
+        faults = {"interface": interfaces - networks, "network": networks - interfaces}
+        found = unmatched_lists(api, dict(zip(("networks", "interfaces"), lists)))
+        assert found == {kind for kind, names in faults.items() if names}, lists
 
 
 def test_what_is_immutable_stays(api, controllers):

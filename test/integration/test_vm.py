@@ -29,6 +29,19 @@ def test_a_start_is_four_writes_and_one_event(api, controllers, kubelets):
     ]
     status = api.get(VM, "a")["status"]
     assert (status["vmPodUID"], status["nodeName"]) == (uid(pod), "one")
+    assert "managedFields" not in api.get("Pod", pod_name("a"))["metadata"]
+
+
+def test_every_slow_start_is_explained_in_the_end(api, controllers):
+    controllers.stop_all()
+    controllers.start("--slow-start-notice=1s")
+    names = [f"vm{number}" for number in range(8)]
+    for name in names:
+        api.create(vm(name, schedulerName="absent"))
+
+    for name in names:
+        eventually(lambda: api.event_reasons(name) == ["WaitingForScheduler"])
+        assert condition(api.get(VM, name), "Ready")["reason"] == "WaitingForScheduler"
 
 
 @pytest.mark.parametrize(

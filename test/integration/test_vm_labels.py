@@ -7,6 +7,18 @@ from support.objects import VM, pod_name, vm
 
 POD = pod_name("a")
 
+# The first release left a pod's managedFields, which name the keys that came from its VM.
+INHERITED = {"f:labels": {"f:app": {}, "f:tier": {}}, "f:annotations": {"f:note": {}}}
+FIRST_RELEASE_FIELDS = [
+    {
+        "manager": "davit-controller",
+        "operation": "Update",
+        "apiVersion": "v1",
+        "fieldsType": "FieldsV1",
+        "fieldsV1": {"f:metadata": INHERITED},
+    }
+]
+
 
 @pytest.fixture(autouse=True)
 def running(api, controller, kubelets):
@@ -41,6 +53,7 @@ def test_edits_reach_the_pod_in_one_write(api, controllers, controller, running,
         meshes = {"sidecar.istio.io/inject": None, "istio.io/dataplane-mode": None}
         lacking = {"davit.dev/inherited": None, "linkerd.io/inject": None}
         edit(api, "Pod", POD, labels=meshes, annotations=lacking)
+        edit(api, "Pod", POD, managedFields=FIRST_RELEASE_FIELDS)
     controller = controllers.start()
     assert requests_at_rest(controllers) == []
 

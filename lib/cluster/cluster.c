@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cluster/agent_report.h"
+#include "cluster/demand_sums.h"
 #include "cluster/dra_kinds.h"
 #include "cluster/dra_watch.h"
 #include "cluster/guest_report.h"
@@ -45,25 +46,12 @@ static void forget_deleted_pod(struct cluster *cluster, const struct kube_change
         kube_object_free(map_remove(&cluster->deleted_pods, change->latest->key));
 }
 
-static bool is_unbound(const struct kube_object *pod)
-{
-    return pod && !((const struct pod_record *)pod)->node;
-}
-
-static bool alters_unbound_demands(const struct kube_kind *kind, const struct kube_change *change)
-{
-    if (kind == &pod_kind)
-        return is_unbound(change->before) || is_unbound(change->after);
-    return kind == &claim_kind || kind == &class_kind;
-}
-
 static void on_change(const struct kube_kind *kind, const struct kube_change *change,
                       void *userdata)
 {
     struct cluster *cluster = userdata;
 
-    if (alters_unbound_demands(kind, change))
-        map_clear(cluster->unbound_demands, free);
+    demand_sums_note(cluster->demand_sums, kind, change);
 
     if (kind == &class_kind && cluster->settings.gpu_enabled)
         rebuild_catalog(cluster);
@@ -79,7 +67,6 @@ struct cluster *cluster_new(struct kube_caches *caches, const struct pod_setting
 
     cluster->settings = *settings;
     cluster->caches = caches;
-    cluster->unbound_demands = NEW(struct map);
     cluster->vms = kube_caches_add(caches, &vm_kind);
     cluster->pods = kube_caches_add(caches, &pod_kind);
     cluster->claims = kube_caches_add(caches, &claim_kind);
@@ -109,6 +96,7 @@ struct cluster *cluster_new(struct kube_caches *caches, const struct pod_setting
     for (size_t i = 0; !settings->gpu_enabled && i < ARRAY_LEN(kinds_only_for_gpus); i++)
         kube_caches_set_resource(caches, kinds_only_for_gpus[i], NULL);
 
+    cluster->demand_sums = demand_sums_new(cluster->pods, cluster->claims);
     kube_caches_listen(caches, on_change, cluster);
     cluster->dra_watch = dra_watch_new(caches, settings->gpu_enabled);
     return cluster;
@@ -121,8 +109,7 @@ void cluster_free(struct cluster *cluster)
     dra_watch_free(cluster->dra_watch);
     map_clear(&cluster->deleted_pods, kube_object_free);
     map_clear(&cluster->pods_being_created, kube_object_free);
-    map_clear(cluster->unbound_demands, free);
-    free(cluster->unbound_demands);
+    demand_sums_free(cluster->demand_sums);
     free(cluster->catalog.classes);
     free(cluster);
 }

@@ -39,8 +39,7 @@ struct cluster {
     struct map deleted_pods;       /* A VM's key -> the last state of its recorded pod; owned. */
     struct map pods_being_created; /* A pod's key -> what it will take from a quota; owned. */
 
-    /* A class's resources -> what pods with no node ask of them; owned. demand_on() fills it. */
-    struct map *unbound_demands;
+    struct demand_sums *demand_sums; /* Owned; see demand.h. */
 };
 
 /* Adds the shared kinds to `caches`. Call it before adding any other listener, so that the derived

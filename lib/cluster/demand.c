@@ -1,25 +1,7 @@
 #include "cluster/demand.h"
 
-#include "api/gpu_claim.h"
-#include "base/text.h"
+#include "cluster/demand_sums.h"
 #include "cluster/dra.h"
-#include "cluster/lookups.h"
-
-/* The count comes from the claims' status, which only the controller can write. */
-static int64_t claimed_by(const struct cluster *cluster, const struct pod_record *pod,
-                          const struct gpu_class *class)
-{
-    const struct map *claims =
-        kube_cache_by_index(cluster->claims, CLAIMS_BY_ATTACHED_POD, pod->meta.uid);
-    int64_t count = 0;
-
-    MAP_FOREACH(entry, claims) {
-        const struct gpu_claim *claim = entry->value;
-        if (text_equal(claim->class_name, class->meta.name))
-            count += claim->count;
-    }
-    return count;
-}
 
 int64_t gpus_on(const struct cluster *cluster, const struct node_record *node,
                 const struct gpu_class *class)
@@ -41,7 +23,7 @@ bool node_lists_gpus(const struct cluster *cluster, const struct node_record *no
 int64_t gpus_of_pod(const struct cluster *cluster, const struct pod_record *pod,
                     const struct gpu_class *class)
 {
-    return gpus_requested(class, pod, claimed_by(cluster, pod, class));
+    return gpus_requested(class, pod, demand_sums_claimed_by(cluster->demand_sums, pod, class));
 }
 
 /* Other people's ResourceClaims take cards without slots. And a claim that has lost its holder
@@ -56,50 +38,47 @@ static void add_allocated(const struct cluster *cluster, const char *node,
     demand->slots = MAX(demand->slots, allocated.own);
 }
 
-static bool is_settled(const struct pod_record *holder, const struct gpu_claim *claim)
+struct gpu_demand demand_on(const struct cluster *cluster, const char *node,
+                            const struct gpu_class *class)
 {
-    if (holder_is_second(holder, claim))
-        return claim->status.second_hold->bound_at != 0;
-    return holder_keeps(holder, claim);
-}
+    struct gpu_demand demand = demand_sums_on(cluster->demand_sums, node, class);
 
-static struct gpu_demand sum_demand(const struct cluster *cluster, const char *node,
-                                    const struct gpu_class *class)
-{
-    struct gpu_demand demand = {0};
-
-    MAP_FOREACH(entry, kube_cache_by_index(cluster->pods, PODS_BY_NODE, node)) {
-        const struct pod_record *pod = entry->value;
-        const struct gpu_claim *claim = claim_of_holder(cluster, pod);
-        bool is_unsettled = pod->name_prefix && !(claim && is_settled(pod, claim));
-
-        /* The successor of a lost holder waits only for its node, and not for cards. */
-        if (pod->name_prefix && !is_unsettled && !pod->node)
-            continue;
-        gpu_demand_add(&demand, class, pod, claimed_by(cluster, pod, class), is_unsettled);
-    }
     if (gpu_class_is_dra(class))
         add_allocated(cluster, node, class, &demand);
     return demand;
 }
 
-/* Every node's offer depends on the pods that have no node, so their sum is kept until it changes.
- */
-struct gpu_demand demand_on(const struct cluster *cluster, const char *node,
-                            const struct gpu_class *class)
+static const struct node_totals *count_nodes(const struct cluster *cluster,
+                                             const struct gpu_class *class)
 {
-    if (!text_equal(node, NO_NODE))
-        return sum_demand(cluster, node, class);
+    struct node_totals *totals = demand_sums_node_totals(cluster->demand_sums, class);
 
-    CLEANUP(heap)
-    char *key = xasprintf("%s %s", class->slot_resource, text_or(class->resource, ""));
-    struct gpu_demand *known = map_get(cluster->unbound_demands, key);
-    if (!known) {
-        known = NEW(struct gpu_demand);
-        *known = sum_demand(cluster, NO_NODE, class);
-        map_put(cluster->unbound_demands, key, known);
+    if (totals->are_current)
+        return totals;
+
+    *totals = (struct node_totals){.are_current = true};
+    MAP_FOREACH(entry, kube_cache_all(cluster->nodes)) {
+        const struct node_record *node = entry->value;
+        int64_t gpus = gpus_on(cluster, node, class);
+
+        gpu_class_count_node(&totals->counts, gpus, demand_on(cluster, node->meta.name, class));
+        totals->most_on_one_node = MAX(totals->most_on_one_node, gpus);
     }
-    return *known;
+    return totals;
+}
+
+int64_t gpus_on_largest_node(const struct cluster *cluster, const struct gpu_class *class)
+{
+    return count_nodes(cluster, class)->most_on_one_node;
+}
+
+struct gpu_class_status class_totals(const struct cluster *cluster, const struct gpu_class *class)
+{
+    struct gpu_class_status status = count_nodes(cluster, class)->counts;
+    struct gpu_demand unbound = demand_on(cluster, NO_NODE, class);
+
+    status.waiting = unbound.slots + unbound.uncovered;
+    return status;
 }
 
 int64_t offer_due(const struct cluster *cluster, const struct node_record *node,

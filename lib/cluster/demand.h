@@ -20,6 +20,11 @@ int64_t gpus_of_pod(const struct cluster *cluster, const struct pod_record *pod,
 struct gpu_demand demand_on(const struct cluster *cluster, const char *node,
                             const struct gpu_class *class);
 
+int64_t gpus_on_largest_node(const struct cluster *cluster, const struct gpu_class *class);
+
+/* The counts in the class's status, without its conditions. */
+struct gpu_class_status class_totals(const struct cluster *cluster, const struct gpu_class *class);
+
 /* How many of the class's slots the node is to offer. */
 int64_t offer_due(const struct cluster *cluster, const struct node_record *node,
                   const struct gpu_class *class);

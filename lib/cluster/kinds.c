@@ -253,6 +253,12 @@ static void index_claim_lost(const struct kube_object *object, struct string_lis
         kube_index_namespace(object, values);
 }
 
+static void index_claim_released(const struct kube_object *object, struct string_list *values)
+{
+    if (((const struct gpu_claim *)object)->status.phase == CLAIM_RELEASED)
+        string_list_add(values, ANY_NODE);
+}
+
 static void index_claim_name_prefix(const struct kube_object *object, struct string_list *values)
 {
     CLEANUP(arena) struct arena arena = {0};
@@ -279,11 +285,13 @@ const struct kube_kind claim_kind = {
     .cache.record_size = sizeof(struct gpu_claim),
     .cache.decode = decode_claim,
     .cache.indexers = {[CLAIMS_BY_CLASS] = index_claim_class,
+                       [CLAIMS_BY_NAMESPACE] = kube_index_namespace,
                        [CLAIMS_BY_USAGE_PAGE] = index_claim_usage_page,
                        [CLAIMS_BY_ATTACHED_POD] = index_claim_pod,
                        [CLAIMS_SAVING] = index_claim_saving,
                        [CLAIMS_HOLDING_ON] = index_claim_node,
                        [CLAIMS_LOST_IN] = index_claim_lost,
+                       [CLAIMS_RELEASED] = index_claim_released,
                        [CLAIMS_BY_NAME_PREFIX] = index_claim_name_prefix,
                        [CLAIMS_SEEKING] = index_claim_seeking},
 };

@@ -44,11 +44,13 @@ enum pod_index {
 extern const struct kube_kind claim_kind; /* struct gpu_claim */
 enum claim_index {
     CLAIMS_BY_CLASS,
+    CLAIMS_BY_NAMESPACE,
     CLAIMS_BY_USAGE_PAGE,   /* As PODS_BY_USAGE_PAGE. */
     CLAIMS_BY_ATTACHED_POD, /* And by the pod of the second hold. */
     CLAIMS_SAVING,          /* The class of a claim for which a node is being saved up. */
     CLAIMS_HOLDING_ON,      /* The node in the claim's status. */
     CLAIMS_LOST_IN,         /* The namespace of a claim that has lost its hold, or has DRA cards. */
+    CLAIMS_RELEASED,        /* By ANY_NODE. */
     CLAIMS_BY_NAME_PREFIX,  /* That of the claim's holders. */
     CLAIMS_SEEKING          /* By ANY_NODE, and by the node that a claim waits for. */
 };

@@ -6,6 +6,7 @@ sources = files(
   'cluster.c',
   'console_done.c',
   'demand.c',
+  'demand_sums.c',
   'device_selector.c',
   'disk_pod_placement.c',
   'disk_pods.c',

@@ -1,5 +1,7 @@
 #include "cluster/vm_record.h"
 
+#include <string.h>
+
 #include "api/group.h"
 #include "api/vm_copied_volumes.h"
 #include "api/vm_created_volumes.h"
@@ -150,6 +152,11 @@ bool vm_record_decode(json_object *json, struct kube_object *object)
     vm->inheritance = inheritance_of_vm(jget(json, "metadata"), &object->arena);
     vm->text = trimmed_text(json, &object->arena);
     return true;
+}
+
+bool vm_record_has_several_claims(const struct vm_record *vm)
+{
+    return vm->claim_names && strchr(vm->claim_names, '/') != strrchr(vm->claim_names, '/');
 }
 
 void vm_record_claims(const struct vm_record *vm, struct string_list *names)

@@ -49,5 +49,7 @@ void vm_record_claims(const struct vm_record *vm, struct string_list *names);
 /* The same, with their keys. */
 void vm_record_claim_keys(const struct vm_record *vm, struct string_list *keys);
 
+bool vm_record_has_several_claims(const struct vm_record *vm);
+
 /* Whether the VM has reported that it cannot start where its claims hold their GPUs. */
 bool vm_record_claims_misplaced(const struct vm_record *vm);

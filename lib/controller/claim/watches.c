@@ -1,6 +1,5 @@
 #include "controller/claim/watches.h"
 
-#include "base/text.h"
 #include "cluster/changes.h"
 #include "cluster/dra_kinds.h"
 
@@ -70,22 +69,9 @@ static void all_claims(const struct kube_change *change, const struct kube_keys 
 }
 
 static void claims_in_namespace(const struct kube_change *change, const struct kube_keys *keys,
-                                const void *userdata)
+                                const void *cluster)
 {
-    const struct cluster *cluster = userdata;
-
-    keys_add_namespace(keys, cluster->claims, change);
-}
-
-static void add_in_namespace(const struct kube_keys *keys, const struct cluster *cluster,
-                             const struct map *claim_keys, const char *namespace)
-{
-    MAP_FOREACH(entry, claim_keys) {
-        const struct gpu_claim *claim = kube_cache_get(cluster->claims, entry->key);
-
-        if (claim && text_equal(claim->meta.namespace, namespace))
-            kube_keys_add(keys, entry->key);
-    }
+    add_indexed(keys, cluster, CLAIMS_BY_NAMESPACE, change->latest->namespace);
 }
 
 /* A claim may need a new holder while it waits, or while it has a turn to move. */
@@ -93,10 +79,12 @@ static void claims_needing_holder(const struct kube_change *change, const struct
                                   const void *userdata)
 {
     const struct cluster *cluster = userdata;
-    const struct map *waiting = kube_cache_by_index(cluster->claims, CLAIMS_SEEKING, ANY_NODE);
+    const char *namespace = change->latest->namespace;
 
-    add_in_namespace(keys, cluster, waiting, change->latest->namespace);
-    add_in_namespace(keys, cluster, kube_cache_all(cluster->turns), change->latest->namespace);
+    MAP_FOREACH(entry, kube_cache_by_index(cluster->claims, CLAIMS_BY_NAMESPACE, namespace)) {
+        if (gpu_claim_is_waiting(entry->value) || kube_cache_get(cluster->turns, entry->key))
+            kube_keys_add(keys, entry->key);
+    }
 }
 
 static bool quota_use_fell(const struct kube_change *change)

@@ -26,22 +26,6 @@ static const struct gpu_claim *first_user(const struct cluster *cluster,
     return first;
 }
 
-static struct gpu_class_status count_gpus(const struct cluster *cluster,
-                                          const struct gpu_class *class)
-{
-    struct gpu_class_status status = {0};
-
-    MAP_FOREACH(entry, kube_cache_all(cluster->nodes)) {
-        const struct node_record *node = entry->value;
-        gpu_class_count_node(&status, gpus_on(cluster, node, class),
-                             demand_on(cluster, node->meta.name, class));
-    }
-
-    struct gpu_demand unbound = demand_on(cluster, NO_NODE, class);
-    status.waiting = unbound.slots + unbound.uncovered;
-    return status;
-}
-
 static struct obstacle find_gap(const struct cluster *cluster, const struct gpu_class *class,
                                 struct arena *arena)
 {
@@ -75,7 +59,7 @@ static struct class_observed observe(const struct cluster *cluster, const struct
     if (class->meta.deleting)
         seen.user = first_user(cluster, class);
     if (seen.manages_resource)
-        seen.totals = count_gpus(cluster, class);
+        seen.totals = class_totals(cluster, class);
     class_observe_shares(cluster, &seen, arena);
     return seen;
 }

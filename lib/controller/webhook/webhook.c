@@ -182,9 +182,11 @@ static int64_t largest_node(const char *resource, void *userdata)
     /* No warning is better than a false one. */
     if (gpu_class_is_dra(owner) && dra_state(cluster) == DRA_UNREAD)
         return INT64_MAX;
+    if (owner)
+        return gpus_on_largest_node(cluster, owner);
 
     MAP_FOREACH(entry, kube_cache_all(cluster->nodes))
-        largest = MAX(largest, gpus_on(cluster, entry->value, owner ? owner : &unmanaged));
+        largest = MAX(largest, gpus_on(cluster, entry->value, &unmanaged));
     return largest;
 }
 

@@ -2,69 +2,7 @@
 #include "cluster/demand.h"
 #include "cluster/migration_devices.h"
 #include "cluster/migrations.h"
-#include "controller/queue/round.h"
-#include "support.h"
-
-enum {
-    STEPS_PER_TURN = 50000
-};
-
-struct pool {
-    struct kube_caches *caches;
-    struct cluster *cluster;
-    struct matcher *matcher;
-    int version;
-    int64_t most_steps_in_a_turn;
-};
-
-static void pool_cleanup(struct pool *pool)
-{
-    matcher_free(pool->matcher);
-    kube_caches_free(pool->caches);
-    cluster_free(pool->cluster);
-}
-
-static void send_event(struct pool *pool, const char *type, const struct kube_kind *kind,
-                       json_object *object)
-{
-    json_object *metadata = jget(object, "metadata");
-
-    jset(metadata, "uid", jstr(jget_str(metadata, "name")));
-    jset(metadata, "resourceVersion", jstr(arena_printf(&test_arena, "%d", ++pool->version)));
-    jset(metadata, "generation", jint(pool->version));
-    kube_cache_apply_event(kube_caches_find(pool->caches, kind), type, object);
-}
-
-#define PUT(pool, kind, ...) \
-    send_event(pool, "MODIFIED", kind, yaml(arena_printf(&test_arena, __VA_ARGS__)))
-
-static void put_node(struct pool *pool, int number, const char *zone)
-{
-    PUT(pool, &node_kind,
-        "{metadata: {name: n%d, labels: {zone: %s}}, status: {allocatable: {a.com/gpu: 1}}}",
-        number, zone);
-}
-
-static void put_class(struct pool *pool, const char *spec)
-{
-    PUT(pool, &class_kind, "{metadata: {name: k}, spec: {resourceName: a.com/gpu, %s}}", spec);
-}
-
-static void put_claim(struct pool *pool, const char *namespace, const char *name, const char *spec)
-{
-    PUT(pool, &claim_kind, "{metadata: {namespace: %s, name: %s}, spec: {className: k, %s}}",
-        namespace, name, spec);
-}
-
-static void pool_start(struct pool *pool, int node_count)
-{
-    pool->caches = kube_caches_new();
-    pool->cluster = cluster_new(pool->caches, &(struct pod_settings){.gpu_enabled = true});
-    pool->matcher = matcher_new(pool->cluster);
-    put_class(pool, "");
-    for (int i = 0; i < node_count; i++)
-        put_node(pool, i, "a");
-}
+#include "queue_pool.h"
 
 /* Many terms that no node meets, and last one that the zone "b" meets. */
 static void put_costly_claim(struct pool *pool, const char *name, int term_count)
@@ -85,35 +23,6 @@ static void put_costly_claim(struct pool *pool, const char *name, int term_count
     jset(jensure_object(jget(claim, "spec"), "affinity"), "nodeAffinity",
          JOBJ({"requiredDuringSchedulingIgnoredDuringExecution", required}));
     send_event(pool, "MODIFIED", &claim_kind, claim);
-}
-
-/* Returns the steps that the round took. */
-static int64_t finish_round(struct pool *pool, struct queue_round *round)
-{
-    int64_t total = 0;
-    bool is_done = false;
-
-    while (!is_done) {
-        int64_t steps = STEPS_PER_TURN;
-
-        is_done = queue_round_advance(round, &steps);
-        total += STEPS_PER_TURN - steps;
-        pool->most_steps_in_a_turn = MAX(pool->most_steps_in_a_turn, STEPS_PER_TURN - steps);
-    }
-    queue_round_free(round);
-    return total;
-}
-
-static int64_t run_round(struct pool *pool)
-{
-    return finish_round(pool, queue_round_new(pool->cluster, pool->matcher, 1));
-}
-
-static struct turn turn_by_key(const struct pool *pool, const char *key)
-{
-    const struct turn_record *record = kube_cache_get(pool->cluster->turns, key);
-
-    return record ? record->turn : (struct turn){0};
 }
 
 TEST(a_costly_namespace_delays_only_its_own_claims)
@@ -149,7 +58,7 @@ TEST(one_changed_node_is_the_only_one_that_is_tested_again)
     pool_start(&pool, 100);
     put_costly_claim(&pool, "x", 500);
     ck_assert_int_gt(run_round(&pool), 100000);
-    ck_assert_int_lt(run_round(&pool), 200);
+    ck_assert_int_lt(run_round(&pool), 300);
     ck_assert_int_eq(turn_by_key(&pool, "greedy/x").kind, TURN_STAND_BY);
 
     put_node(&pool, 7, "b");
@@ -185,7 +94,7 @@ TEST(a_round_outlives_the_objects_that_it_began_with)
     put_costly_claim(&pool, "x", 10);
     put_costly_claim(&pool, "w", 500);
 
-    struct queue_round *round = queue_round_new(pool.cluster, pool.matcher, 1);
+    struct queue_round *round = new_round(&pool, false);
     ck_assert(!queue_round_advance(round, &steps));
     queue_round_mark_undecided(round);
     ck_assert_int_eq(turn_by_key(&pool, "greedy/w").kind, TURN_UNDECIDED);

@@ -150,7 +150,8 @@ TABLE_TEST(a_claim_goes_only_where_its_vm_can_run, cases)
     put(cluster->claims, "ns", "c",
         yaml(arena_printf(&test_arena, "{spec: {className: k}, status: {phase: %s}}", c->phase)));
 
-    struct queue_round *round = queue_round_new(cluster, matcher, 1);
+    CLEANUP(shortlist) struct shortlist shortlist = {0};
+    struct queue_round *round = queue_round_new(cluster, matcher, &shortlist, false, 1);
     ck_assert(queue_round_advance(round, &steps));
     queue_round_free(round);
 

@@ -29,6 +29,7 @@ struct subject {
     struct shared_fit *answered; /* What `match` points into. */
     uint64_t asked_in;
     uint64_t worked_in;
+    struct subject *asked_before; /* In the same plan. */
 };
 
 struct matcher {
@@ -40,6 +41,9 @@ struct matcher {
     uint64_t plan_number;
 
     /* The work for the current plan. */
+    struct subject *last_asked;
+    size_t asked_count;
+    bool keeps_other_answers;
     struct subject **agenda;
     size_t agenda_len;
     size_t next_on_agenda;
@@ -97,9 +101,17 @@ const struct node_table *matcher_begin(struct matcher *matcher, bool will_ask)
     free(STEAL(matcher->agenda));
     matcher->plan_number++;
     matcher->is_behind = false;
+    matcher->last_asked = NULL;
+    matcher->asked_count = 0;
+    matcher->keeps_other_answers = false;
     if (will_ask)
         node_table_update(&matcher->nodes, matcher->cluster->nodes);
     return &matcher->nodes;
+}
+
+void matcher_keep_other_answers(struct matcher *matcher)
+{
+    matcher->keeps_other_answers = true;
 }
 
 static const struct match *ask(struct matcher *matcher, enum rule_source_kind kind,
@@ -120,7 +132,12 @@ static const struct match *ask(struct matcher *matcher, enum rule_source_kind ki
         subject->latest = NULL;
         subject->match.is_invalid = false;
     }
-    subject->asked_in = matcher->plan_number;
+    if (subject->asked_in != matcher->plan_number) {
+        subject->asked_in = matcher->plan_number;
+        subject->asked_before = matcher->last_asked;
+        matcher->last_asked = subject;
+        matcher->asked_count++;
+    }
     return &subject->match;
 }
 
@@ -195,14 +212,14 @@ static void forget_unused(struct matcher *matcher)
 
 static void make_agenda(struct matcher *matcher)
 {
-    matcher->agenda = xcalloc(matcher->subjects.len + 1, sizeof(struct subject *));
+    matcher->agenda = xcalloc(matcher->asked_count + 1, sizeof(struct subject *));
     matcher->agenda_len = 0;
     matcher->next_on_agenda = 0;
     matcher->allowance = NAMESPACE_ALLOWANCE;
 
-    MAP_FOREACH(entry, &matcher->subjects) {
-        if (needs_work(matcher, entry->value))
-            matcher->agenda[matcher->agenda_len++] = entry->value;
+    for (struct subject *subject = matcher->last_asked; subject; subject = subject->asked_before) {
+        if (needs_work(matcher, subject))
+            matcher->agenda[matcher->agenda_len++] = subject;
     }
     qsort(matcher->agenda, matcher->agenda_len, sizeof(struct subject *), compare_urgency);
 }
@@ -253,7 +270,8 @@ static void work_on(struct matcher *matcher, struct subject *subject, int64_t *s
 bool matcher_work(struct matcher *matcher, int64_t *steps)
 {
     if (!matcher->agenda) {
-        forget_unused(matcher);
+        if (!matcher->keeps_other_answers)
+            forget_unused(matcher);
         make_agenda(matcher);
     } else if (matcher->next_on_agenda < matcher->agenda_len) {
         node_table_borrow(&matcher->nodes, matcher->cluster->nodes);

@@ -31,6 +31,9 @@ void matcher_note_group_change(struct matcher *matcher);
  * Without `will_ask` the table is left as it is, so that an empty queue costs nothing. */
 const struct node_table *matcher_begin(struct matcher *matcher, bool will_ask);
 
+/* The plan that has just begun asks about only some claims, and no answer is to be forgotten. */
+void matcher_keep_other_answers(struct matcher *matcher);
+
 /* These ask for an answer, which matcher_work() fills in. The result is borrowed until the next
  * matcher_begin(). An answer that no plan asks for is forgotten. */
 const struct match *matcher_ask_claim(struct matcher *matcher, const struct gpu_claim *claim);

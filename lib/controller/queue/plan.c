@@ -267,8 +267,10 @@ static enum turn_kind wait_for_room(const struct queue *queue, struct queued_cla
      * a node that is only restarting has to serve the claims in their order. */
     bool is_first =
         !queued->supply->has_queue || (!queued->supply->has_recent_claim && !any_is_restarting);
-    if (!queued->has_prospect && !is_first && queued->place.rank == RANK_NEW)
+    if (!queued->has_prospect && !is_first && queued->place.rank == RANK_NEW) {
+        queued->supply->hides_claim = true;
         return TURN_NO_NODE;
+    }
     if (yields)
         return TURN_BEHIND;
 
@@ -322,6 +324,8 @@ static void serve(struct queue *queue, struct queued_claim *queued, int64_t *ste
 {
     char sort[100];
 
+    queued->supply->has_queue |= queued->skipped.count_ahead > 0;
+    queued->supply->has_recent_claim |= queued->skipped.one_ahead_is_recent;
     if (!queued->match->fit || (queued->group && !group_is_known(queued->group)) ||
         !steering_prepare(queue, queued, steps)) {
         sit_out(queue, queued, steps);
@@ -336,6 +340,7 @@ static void serve(struct queue *queue, struct queued_claim *queued, int64_t *ste
 
     if (ahead) {
         queued->turn.kind = wait_behind(ahead);
+        queued->follows_its_sort = true;
     } else if (node == NOWHERE) {
         bool saves_up = saving_begin(queue, queued, steps);
         enum turn_kind kind = wait_for_room(queue, queued, steps);
@@ -348,7 +353,9 @@ static void serve(struct queue *queue, struct queued_claim *queued, int64_t *ste
     }
     steering_confine_turn(queue, queued, steps);
     if (node == NOWHERE) {
-        queued->turn.position = queue_position_step(++queued->supply->queue_length);
+        queued->supply->queue_length++;
+        queued->turn.position =
+            queue_position_step(queued->supply->queue_length + queued->skipped.count_ahead);
         saving_explain_wait(queue, queued);
     }
     queued->supply->has_queue = true;
@@ -380,7 +387,7 @@ bool queue_plan(struct queue *queue, int64_t *steps)
     const size_t first_wake = first_nomination + queue->waiting_count;
     const size_t end = first_wake + queue->waking_count;
 
-    if (queue->progress == 0) {
+    if (queue->progress == 0 && *steps > 0) {
         qsort(queue->waiting, queue->waiting_count, sizeof(struct queued_claim *), compare_places);
         qsort(queue->misplaced, queue->misplaced_count, sizeof(struct claim_group *), compare_ages);
     }
@@ -388,7 +395,7 @@ bool queue_plan(struct queue *queue, int64_t *steps)
     while (*steps > 0 && queue->progress != end) {
         size_t at = queue->progress++;
 
-        --*steps;
+        *steps -= at < first_move ? STEPS_PER_CLAIM : 1;
         if (at < first_move)
             serve(queue, queue->waiting[at], steps);
         else if (at < first_migration)

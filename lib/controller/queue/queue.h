@@ -7,6 +7,11 @@
 #include "cluster/turn.h"
 #include "controller/queue/matcher.h"
 
+/* What it costs to copy one claim into a snapshot, to serve it, or to store its turn. */
+enum {
+    STEPS_PER_CLAIM = 32
+};
+
 /* The GPUs of one class on one node. */
 struct stock {
     int64_t gpus;
@@ -25,20 +30,33 @@ struct stock {
     bool is_saved; /* What comes free here is kept for one claim. */
 };
 
+/* The claims of a class that a short plan skips, as seen from one place in the queue; see
+ * shortlist.h. */
+struct skipped_claims {
+    int64_t count_ahead;
+    bool one_ahead_is_recent; /* It has not waited long. */
+    bool some_follow;         /* The claim in this place is the last listed one of its sort. */
+};
+
 /* The GPUs of one class on all nodes. */
 struct supply {
     enum class_placement placement;
     struct stock *stock; /* One for each position in the node table. */
     bool pods_wait;      /* Pods other than holders wait for these GPUs. */
     int64_t save_up_after;
+    int64_t last_queued_at; /* Of the waiting claim that joined last. */
+
+    /* Results. */
+    int64_t queue_length;
+    bool hides_claim; /* A claim that suits no node is kept from the autoscaler for now. */
 
     /* Private. */
     bool has_queue;
     bool has_recent_claim; /* One of the claims planned so far has not waited long. */
     bool has_undecided;
-    int64_t queue_length;
     const struct queued_claim *saver; /* The claim for which a node is saved up, or NULL. */
     size_t saved_node;
+    struct skipped_claims skipped; /* While a shortlist is made. */
 };
 
 /* The nodes to which claims of one sort are confined; see steering.h. */
@@ -46,6 +64,10 @@ struct steering {
     bool is_confined;
     bool *allowed;           /* One for each position in the node table. */
     const char *confinement; /* NULL if each holder is to be tied to one node. */
+
+    /* While a shortlist is made. */
+    size_t listed_count;
+    struct skipped_claims *at_last_listed;
 };
 
 struct queued_claim {
@@ -74,13 +96,23 @@ struct queued_claim {
     struct claim_group *group;       /* The VM whose needs guide the choice of a node, or NULL. */
     const struct match **vm_matches; /* The claim goes only where one of these VMs can run. */
     size_t vm_count;
+    bool shares_vm;                /* One of those VMs names another claim too. */
+    struct skipped_claims skipped; /* Zeroed in a whole plan. */
+    bool is_skipped;               /* A short plan leaves the claim's turn as it is. */
 
-    struct turn turn; /* The result. */
+    /* When `has_waited_long` and `may_save_up` will become true; 0 if they are, or never will. */
+    int64_t waits_long_at;
+    int64_t may_save_up_at;
+
+    /* Results. */
+    struct turn turn;
+    bool follows_its_sort; /* A claim ahead with the same needs has found no room. */
 
     /* Private. */
     bool has_destination;
     bool has_prospect;
-    const struct steering *steering;
+    struct steering *sort;           /* Shared by the claims with equal rules, orders and VMs. */
+    const struct steering *steering; /* The same if it confines the claim, or else NULL. */
 };
 
 /* A VM with all of its claims, which must hold on one node. */

@@ -3,13 +3,18 @@
 #include "base/text.h"
 #include "controller/queue/plan.h"
 
-struct queue_round *queue_round_new(struct cluster *cluster, struct matcher *matcher, int64_t now)
+struct queue_round *queue_round_new(struct cluster *cluster, struct matcher *matcher,
+                                    struct shortlist *shortlist, bool is_short, int64_t now)
 {
     struct queue_round *round = NEW(struct queue_round);
 
     round->cluster = cluster;
     round->matcher = matcher;
-    queue_snapshot_take(&round->snapshot, cluster, matcher, now);
+    round->shortlist = shortlist;
+    round->is_short = is_short;
+    if (!is_short)
+        shortlist->is_outdated = false;
+    queue_snapshot_take(&round->snapshot, cluster, matcher, is_short ? shortlist : NULL, now);
     return round;
 }
 
@@ -84,23 +89,71 @@ static void store_turn(struct queue_round *round, const struct queued_claim *que
         put_turn(round, queued, queued->turn, has_room_since);
 }
 
-static void store_turns(struct queue_round *round)
+/* Each claim of a long queue has times of its own, and most of them would change no turn. */
+static void note_times(struct queue_round *round, const struct queued_claim *queued)
 {
-    MAP_FOREACH(entry, &round->snapshot.claims)
-        store_turn(round, entry->value);
+    if (queued->waits_long_at && queued->supply->hides_claim)
+        queue_snapshot_look_again(&round->snapshot, queued->waits_long_at);
+    if (queued->may_save_up_at && !queued->follows_its_sort)
+        queue_snapshot_look_again(&round->snapshot, queued->may_save_up_at);
+}
 
-    MAP_FOREACH(entry, kube_cache_all(round->cluster->turns)) {
-        const struct turn_record *record = entry->value;
+/* `keys` are those of the claims that may have had a turn. */
+static void remove_other_turns(struct queue_round *round, const struct map *keys)
+{
+    MAP_FOREACH(entry, keys) {
+        const struct turn_record *record = kube_cache_get(round->cluster->turns, entry->key);
 
-        if (!map_get(&round->snapshot.claims, record->meta.uid))
+        if (record && !map_get(&round->snapshot.claims, record->meta.uid))
             kube_cache_remove(round->cluster->turns, record->meta.key);
     }
 }
 
+static void store_whole_plan(struct queue_round *round)
+{
+    MAP_FOREACH(entry, &round->snapshot.claims) {
+        store_turn(round, entry->value);
+        note_times(round, entry->value);
+    }
+    remove_other_turns(round, kube_cache_all(round->cluster->turns));
+    shortlist_make(round->shortlist, &round->snapshot.queue, &round->snapshot.claims);
+}
+
+static void store_short_plan(struct queue_round *round)
+{
+    MAP_FOREACH(entry, &round->snapshot.claims) {
+        const struct queued_claim *queued = entry->value;
+
+        if (queued->is_skipped)
+            continue;
+        store_turn(round, queued);
+        note_times(round, queued);
+        shortlist_add(round->shortlist, queued->place.key);
+    }
+    remove_other_turns(round, &round->shortlist->claims);
+}
+
 bool queue_round_advance(struct queue_round *round, int64_t *steps)
 {
+    const int64_t steps_for_all_claims = STEPS_PER_CLAIM * (int64_t)round->snapshot.claims.len;
+    const int64_t steps_at_start = *steps;
+
+    if (!round->has_paid_for_snapshot)
+        *steps -= steps_for_all_claims;
+    round->has_paid_for_snapshot = true;
     if (!matcher_work(round->matcher, steps) || !queue_plan(&round->snapshot.queue, steps))
         return false;
-    store_turns(round);
+
+    /* All turns are stored at once, so that no reconcile acts on parts of two plans. A long queue
+     * gets a turn of the loop for that. */
+    if (*steps < steps_at_start && *steps < steps_for_all_claims)
+        return false;
+    *steps -= steps_for_all_claims;
+    if (!round->is_short)
+        store_whole_plan(round);
+    else if (shortlist_confirms(round->shortlist, &round->snapshot.queue))
+        store_short_plan(round);
+    else
+        round->shortlist->is_outdated = true;
     return true;
 }

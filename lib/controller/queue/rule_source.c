@@ -101,6 +101,9 @@ uint64_t claim_rules_stamp(const struct cluster *cluster, const struct gpu_claim
 {
     const struct gpu_class *class = gpu_catalog_find(&cluster->catalog, claim->class_name);
 
+    /* The status bears on the rules only if it ties the claim to a node. */
+    if (!gpu_claim_pinned_node(claim))
+        return mix_class((uint64_t)claim->meta.generation, class);
     return mix_class(mix_version(0, &claim->meta), class);
 }
 

@@ -110,8 +110,9 @@ static const char *landing_node(const struct cluster *cluster, const struct pod_
 }
 
 /* NULL for a claim whose class cannot be used. */
-static struct queued_claim *queued_claim_of(struct queue_snapshot *snapshot,
-                                            const struct gpu_claim *claim)
+static struct queued_claim *queued_claim_with(struct queue_snapshot *snapshot,
+                                              const struct gpu_claim *claim,
+                                              const struct pod_record *candidate)
 {
     struct queued_claim *queued = map_get(&snapshot->claims, claim->meta.uid);
     const struct gpu_class *class =
@@ -120,7 +121,6 @@ static struct queued_claim *queued_claim_of(struct queue_snapshot *snapshot,
     if (queued || claim->fault.message || !class || class->fault.message)
         return queued;
 
-    const struct pod_record *candidate = holders_of(snapshot->cluster, claim).candidate;
     queued = ARENA_NEW(&snapshot->arena, struct queued_claim);
     queued->uid = copy(snapshot, claim->meta.uid);
     queued->place = queue_place_of(claim);
@@ -131,6 +131,8 @@ static struct queued_claim *queued_claim_of(struct queue_snapshot *snapshot,
     queued->match = matcher_ask_claim(snapshot->matcher, claim);
     queued->held_on = copy(snapshot, claim->status.node);
     queued->holds = gpu_claim_holds(claim) && !claim->meta.deleting;
+    queued->is_skipped = snapshot->shortlist && gpu_claim_is_waiting(claim) &&
+                         !map_get(&snapshot->shortlist->claims, claim->meta.key);
     queued->had_position = claim->status.position != NULL;
     queued->is_released = claim->status.phase == CLAIM_RELEASED;
     queued->stalled = (!candidate || candidate->wait.reason) && has_long_had_room(snapshot, claim);
@@ -146,6 +148,12 @@ static struct queued_claim *queued_claim_of(struct queue_snapshot *snapshot,
     }
     map_put(&snapshot->claims, claim->meta.uid, queued);
     return queued;
+}
+
+static struct queued_claim *queued_claim_of(struct queue_snapshot *snapshot,
+                                            const struct gpu_claim *claim)
+{
+    return queued_claim_with(snapshot, claim, holders_of(snapshot->cluster, claim).candidate);
 }
 
 static bool list_members(struct queue_snapshot *snapshot, const struct vm_record *vm,
@@ -214,8 +222,12 @@ static void list_vms(struct queue_snapshot *snapshot, const struct gpu_claim *cl
         kube_cache_by_index(snapshot->cluster->vms, VMS_BY_CLAIM_KEY, claim->meta.key);
     bool any_is_trying = false;
 
-    MAP_FOREACH(entry, vms)
-        any_is_trying |= is_trying_to_start(entry->value);
+    MAP_FOREACH(entry, vms) {
+        const struct vm_record *vm = entry->value;
+
+        any_is_trying |= is_trying_to_start(vm);
+        queued->shares_vm |= vm_record_has_several_claims(vm);
+    }
 
     queued->vm_matches = arena_alloc(&snapshot->arena, vms ? vms->len : 0, sizeof(void *));
     MAP_FOREACH(entry, vms) {
@@ -241,7 +253,8 @@ static bool waits_for_other_gate(struct queue_snapshot *snapshot, const struct p
            has_come(snapshot, holder->meta.created_at + STALL_SECONDS);
 }
 
-static bool is_in_queue(struct queue_snapshot *snapshot, const struct gpu_claim *claim)
+static bool is_in_queue(struct queue_snapshot *snapshot, const struct gpu_claim *claim,
+                        const struct pod_record *candidate)
 {
     int64_t place_kept_until = claim->status.queued_at + REFUSED_KEEPS_PLACE_SECONDS;
 
@@ -255,10 +268,9 @@ static bool is_in_queue(struct queue_snapshot *snapshot, const struct gpu_claim 
     if (gpu_claim_choosing_field(claim) && !gpu_class_is_dra(class))
         return false;
 
-    const struct pod_record *candidate = holders_of(snapshot->cluster, claim).candidate;
     if (waits_for_other_gate(snapshot, candidate))
         return false;
-    if (gpu_claim_reason(claim) != REASON_HOLDER_REFUSED || candidate)
+    if (candidate || gpu_claim_reason(claim) != REASON_HOLDER_REFUSED)
         return true;
     return claim->status.bound_at && !has_come(snapshot, place_kept_until);
 }
@@ -267,12 +279,17 @@ static bool is_in_queue(struct queue_snapshot *snapshot, const struct gpu_claim 
 static void read_saving(struct queue_snapshot *snapshot, const struct gpu_claim *claim,
                         struct queued_claim *queued)
 {
+    int64_t begins_at = claim->status.queued_at + queued->supply->save_up_after;
+
+    if (claim->count < 2 || !claim->status.ticket)
+        return;
+    if (snapshot->now < begins_at) {
+        queued->may_save_up_at = begins_at;
+        return;
+    }
+
     const struct turn_record *last = turn_of(snapshot->cluster, claim);
     bool is_known = last && last->turn.kind != TURN_UNDECIDED;
-
-    if (claim->count < 2 || !claim->status.ticket ||
-        !has_come(snapshot, claim->status.queued_at + queued->supply->save_up_after))
-        return;
 
     queued->may_save_up = true;
     queued->saving = is_known ? last->turn.saving : claim->status.saving;
@@ -281,26 +298,55 @@ static void read_saving(struct queue_snapshot *snapshot, const struct gpu_claim 
         queued->saving.node && has_come(snapshot, saving_review_time(queued));
 }
 
+static void read_wait(const struct queue_snapshot *snapshot, const struct gpu_claim *claim,
+                      struct queued_claim *queued)
+{
+    int64_t long_at = claim->status.queued_at ? claim->status.queued_at + SCALE_UP_SECONDS : 0;
+
+    queued->has_waited_long = long_at && snapshot->now >= long_at;
+    queued->waits_long_at = queued->has_waited_long ? 0 : long_at;
+    queued->supply->last_queued_at = MAX(queued->supply->last_queued_at, queued->place.queued_at);
+}
+
+static void add_waiting(struct queue_snapshot *snapshot, const struct gpu_claim *claim,
+                        struct skipped_claims skipped)
+{
+    const struct pod_record *candidate = holders_of(snapshot->cluster, claim).candidate;
+
+    if (!is_in_queue(snapshot, claim, candidate))
+        return;
+
+    struct queued_claim *queued = queued_claim_with(snapshot, claim, candidate);
+    if (!queued || queued->landed_on)
+        return;
+
+    const struct vm_record *vm = vm_to_steer_by(snapshot->cluster, claim);
+    queued->group = vm ? group_of(snapshot, vm) : NULL;
+    queued->skipped = skipped;
+    read_wait(snapshot, claim, queued);
+    read_saving(snapshot, claim, queued);
+    list_vms(snapshot, claim, queued);
+    snapshot->queue.waiting[snapshot->queue.waiting_count++] = queued;
+}
+
 static void list_waiting(struct queue_snapshot *snapshot, const struct map *claims)
 {
-    struct queue *queue = &snapshot->queue;
+    snapshot->queue.waiting =
+        arena_alloc(&snapshot->arena, claims ? claims->len : 0, sizeof(void *));
+    MAP_FOREACH(entry, claims)
+        add_waiting(snapshot, entry->value, (struct skipped_claims){0});
+}
 
-    queue->waiting = arena_alloc(&snapshot->arena, claims ? claims->len : 0, sizeof(void *));
-    MAP_FOREACH(entry, claims) {
-        const struct gpu_claim *claim = entry->value;
-        struct queued_claim *queued =
-            is_in_queue(snapshot, claim) ? queued_claim_of(snapshot, claim) : NULL;
+static void list_shortlisted(struct queue_snapshot *snapshot)
+{
+    const struct map *listed = &snapshot->shortlist->claims;
 
-        if (!queued || queued->landed_on)
-            continue;
+    snapshot->queue.waiting = arena_alloc(&snapshot->arena, listed->len, sizeof(void *));
+    MAP_FOREACH(entry, listed) {
+        const struct gpu_claim *claim = kube_cache_get(snapshot->cluster->claims, entry->key);
 
-        const struct vm_record *vm = vm_to_steer_by(snapshot->cluster, claim);
-        queued->group = vm ? group_of(snapshot, vm) : NULL;
-        queued->has_waited_long = claim->status.queued_at &&
-                                  has_come(snapshot, claim->status.queued_at + SCALE_UP_SECONDS);
-        read_saving(snapshot, claim, queued);
-        list_vms(snapshot, claim, queued);
-        queue->waiting[queue->waiting_count++] = queued;
+        if (claim && gpu_claim_is_waiting(claim))
+            add_waiting(snapshot, claim, *(const struct skipped_claims *)entry->value);
     }
 }
 
@@ -343,10 +389,33 @@ static bool waits_only_for_released(const struct cluster *cluster, const struct 
     return any_is_released;
 }
 
+/* Those of `vms` that name one of `claims`. The caller cleans the result up. */
+static struct map vms_naming(const struct cluster *cluster, const struct map *vms,
+                             const struct map *claims)
+{
+    struct map found = {0};
+
+    MAP_FOREACH(claim, claims) {
+        MAP_FOREACH(vm, kube_cache_by_index(cluster->vms, VMS_BY_CLAIM_KEY, claim->key)) {
+            if (map_get(vms, vm->key))
+                map_put(&found, vm->key, vm->value);
+        }
+    }
+    return found;
+}
+
 static void list_waking(struct queue_snapshot *snapshot, const struct map *vms)
 {
+    const struct cluster *cluster = snapshot->cluster;
+    const struct map *released = kube_cache_by_index(cluster->claims, CLAIMS_RELEASED, ANY_NODE);
     struct queue *queue = &snapshot->queue;
+    CLEANUP(map) struct map few_vms = {0};
 
+    /* Every claim of a long queue may have a VM that waits, so start from the shorter list. */
+    if (vms && (!released || released->len < vms->len)) {
+        few_vms = vms_naming(cluster, vms, released);
+        vms = &few_vms;
+    }
     queue->waking = arena_alloc(&snapshot->arena, vms ? vms->len : 0, sizeof(void *));
     MAP_FOREACH(entry, vms) {
         bool is_waking = waits_only_for_released(snapshot->cluster, entry->value);
@@ -414,7 +483,7 @@ static void list_migrating(struct queue_snapshot *snapshot, const struct map *vm
 }
 
 void queue_snapshot_take(struct queue_snapshot *snapshot, const struct cluster *cluster,
-                         struct matcher *matcher, int64_t now)
+                         struct matcher *matcher, const struct shortlist *shortlist, int64_t now)
 {
     const struct map *claims = kube_cache_by_index(cluster->claims, CLAIMS_SEEKING, ANY_NODE);
     const struct map *vms = kube_cache_by_index(cluster->vms, VMS_BY_STATE, VM_CLAIMS_MISPLACED);
@@ -427,7 +496,13 @@ void queue_snapshot_take(struct queue_snapshot *snapshot, const struct cluster *
     snapshot->queue.now = now;
     snapshot->matcher = matcher;
     snapshot->queue.nodes = matcher_begin(matcher, claims || vms || waiting_vms || migrating_vms);
-    list_waiting(snapshot, claims);
+    snapshot->shortlist = shortlist;
+    if (shortlist) {
+        matcher_keep_other_answers(matcher);
+        list_shortlisted(snapshot);
+    } else {
+        list_waiting(snapshot, claims);
+    }
     list_misplaced(snapshot, vms);
     list_waking(snapshot, waiting_vms);
     list_migrating(snapshot, migrating_vms);

@@ -93,6 +93,7 @@ bool steering_prepare(struct queue *queue, struct queued_claim *queued, int64_t 
         steering = work_out(queue, queued);
         map_put(&queue->steerings, sort.data, steering);
     }
+    queued->sort = steering;
     queued->steering = steering->is_confined ? steering : NULL;
     return true;
 }

@@ -5,7 +5,7 @@ import signal
 import sys
 
 from . import churning, crowding, filling, fleet, io_loads, meters, migrating, trials, vm_pod
-from . import waiting
+from . import queueing, waiting
 from .contenders import NAMESPACES, Baseline, Davit, Floor
 from .meters import percentile
 
@@ -156,11 +156,30 @@ def crowded_queue(small, _):
         claims = [crowding.costly_claim(f"costly{number}") for number in range(costly)]
         arrival = crowding.cpu_for(davit.process, lambda: crowding.add_claims(davit, claims))
         label = crowding.cpu_for(davit.process, lambda: crowding.label_node(davit, "a"))
-        longest = davit.metric_sum("davit_longest_loop_turn_cpu_seconds")
+        longest_turn("with a crowded queue", davit)
     row(f"CPU to edit a class with {nodes} nodes and {waiting} waiting claims", edit, " s")
     row(f"CPU to take in {costly} claims of 3,000 node terms each", arrival, " s")
     row("CPU to label one node after that", label, " s")
-    row("The longest turn of the loop in all this", longest, " s", 1)
+
+
+def long_queue(small, large):
+    with Davit.running() as davit:
+        tenth = queueing.measure(davit, small)
+    with Davit.running() as davit:
+        ours = queueing.measure(davit, large)
+        longest_turn(f"with {large:,} waiting claims", davit)
+        queueing.relist(davit)
+        longest_turn("with those claims and a relist", davit)
+        queueing.restart(davit)
+        longest_turn("with those claims and a new leader", davit)
+
+    size = f"{large:,} waiting on {large // queueing.CLAIMS_PER_NODE:,} nodes"
+    each = [1000 * costs.for_each_claim() for costs in (ours, tenth)]
+    row(f"CPU for each claim with {size}", each[0], " ms", 1.3, each[1], "small run")
+    each = [costs.events / costs.claims for costs in (ours, tenth)]
+    row("Events for each of those claims", each[0], "", None, each[1], "small run")
+    each = [1000 * costs.for_each_move() for costs in (ours, tenth)]
+    row("CPU for each job whose GPUs go to that queue", each[0], " ms", None, each[1], "small run")
 
 
 def launcher(small, _):
@@ -239,7 +258,7 @@ def soak(small, _):
 
 def main():
     with_vms = (small_bursts, bursts, one_namespace, steady, admission)
-    with_claims = (large_cluster, crowded_queue)
+    with_claims = (large_cluster, crowded_queue, long_queue)
     on_nodes = (migration, waits)
     # These mount the images' QEMU in a namespace of their own, so they follow those with a cluster.
     without_cluster = (launcher, overhead, fill, guest_io)

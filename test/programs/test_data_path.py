@@ -132,7 +132,8 @@ def test_each_kind_of_volume_takes_io_and_stays_thin(
     assert '"disk":"memory","cause":"its file system refuses' in launcher.log()
 
     # The main thread serves the SATA disk, and two I/O threads serve the two CPUs' queues.
-    assert len(Monitor(machine).run(command("query-iothreads"))) == 2
+    threads = Monitor(machine).run(command("query-iothreads"))
+    assert [thread["poll-max-ns"] for thread in threads] == [0, 0]
     assert Path(f"/proc/{pid}/maps").read_text().count("[aio]") >= 3
 
 

@@ -15,7 +15,7 @@ enum {
 
 json_object *hotplug_thread_props(void)
 {
-    return JOBJ({"qom-type", jstr("iothread")}, {"id", jstr(THREAD_ID)});
+    return named_io_thread_props(jstr(THREAD_ID));
 }
 
 static json_object *node_props(const struct hotplug_port *port, const char *node,

@@ -43,9 +43,16 @@ char *disk_base_path(const struct machine *machine, size_t index)
     return machine_path(machine, VOLUME_FILE_FORMAT, index);
 }
 
+/* By default an I/O thread spins for up to 32 microseconds before it sleeps. It has no CPU of its
+ * own in the pod, so it would take that time from the vCPUs. */
+json_object *named_io_thread_props(json_object *id)
+{
+    return JOBJ({"qom-type", jstr("iothread")}, {"id", id}, {"poll-max-ns", jint(0)});
+}
+
 json_object *io_thread_props(int64_t number)
 {
-    return JOBJ({"qom-type", jstr("iothread")}, {"id", jprintf(IO_THREAD_FORMAT, number)});
+    return named_io_thread_props(jprintf(IO_THREAD_FORMAT, number));
 }
 
 /* Native AIO is used and not io_uring, which the default seccomp profile of containerd 2 forbids.

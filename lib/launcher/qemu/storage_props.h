@@ -34,6 +34,9 @@ struct disk_file {
 /* The block node for a file or a device in that format. Consumes `name`, which may be NULL. */
 json_object *disk_file_props(const struct disk_file *disk, const char *format, json_object *name);
 
+/* The object for an I/O thread. Consumes `id`. */
+json_object *named_io_thread_props(json_object *id);
+
 /* The object for one of the plan_io_threads(). */
 json_object *io_thread_props(int64_t number);
 
@@ -50,7 +53,7 @@ json_object *disk_guest_props(const struct plan *plan, const struct plan_disk *d
                               const char *driver, json_object *bus, json_object *node);
 
 /* Whether SeaBIOS must not set up the virtio disks. It puts their queues at the top of the RAM,
- * where QEMU then loads the initrd of a kernel that it boots. An I/O thread that polls those queues
+ * where QEMU then loads the initrd of a kernel that it boots. An I/O thread that reads those queues
  * would take the initrd's bytes for requests. */
 bool disks_are_hidden_from_bios(const struct plan *plan);
 

@@ -11,6 +11,7 @@ embedded_crds = custom_target('embedded_crds',
     '../../crds/virtualmachinemigration.yaml',
     '../../crds/virtualmachinepool.yaml',
     '../../crds/virtualmachinesnapshot.yaml',
+    '../../crds/gpuusage.yaml',
   ],
   output: 'embedded_crds.c',
   command: [embed, 'embedded_crds', '@OUTPUT@', '@INPUT@'])

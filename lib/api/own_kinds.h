@@ -11,7 +11,7 @@ struct own_kind {
     const char *plural;    /* For people, such as "GPUClaims". */
     const char *finalizer; /* The one that the controller puts on its objects, or NULL. */
     bool is_optional;      /* The controller runs without its CRD. */
-    bool is_request;       /* Its objects hold nothing, so they do not keep Davit in use. */
+    bool holds_nothing;    /* Its objects are requests or records, and do not keep Davit in use. */
     bool follows_vm_group; /* It is in Virtink's API group if VMs are. */
 };
 

@@ -3,6 +3,8 @@
  * A field that only a CRD has is accepted and then ignored. A field that only a table has is pruned
  * by the API server: a user cannot set it, and the controller would write it again and again. The
  * controller writes every status by encoding its table, so the tables list all that it writes. */
+#include <glob.h>
+
 #include "api/gpu_usage.h"
 #include "api/own_kinds.h"
 #include "api/shipped_crds.h"
@@ -327,4 +329,16 @@ TEST(each_kind_has_its_crd_in_the_programs)
     for (const struct own_kind *kind = own_kinds; kind->resource; kind++, count++)
         ck_assert_msg(jmember(fields, kind->resource->plural), "%s", kind->plural);
     ck_assert_int_eq(json_object_object_length(fields), count);
+}
+
+/* With the test above, this keeps a new CRD from being forgotten by `doctor` or `render`. */
+TEST(each_file_in_crds_is_in_the_programs)
+{
+    json_object *shipped = keep(shipped_crds());
+    glob_t files;
+
+    ck_assert_int_eq(glob(TEST_DIR "/../../crds/*", 0, NULL, &files), 0);
+    size_t count = files.gl_pathc;
+    globfree(&files);
+    ck_assert_msg(jlen(shipped) == count, "embedded_crds in lib/api/meson.build lacks a CRD");
 }

@@ -147,6 +147,7 @@ static const struct {
 
     {"/crds/value: {}", "failed", "gpuclaims.davit.dev is not installed", "apply -f crds/"},
     {"/crds/value: {}", "warning", "there can be no VirtualMachinePools", "apply -f crds/"},
+    {"/crds/value: {}", "warning", "gpuusages.davit.dev is not installed", "apply -f crds/"},
     {CRD_SPEC "/runPolicy: null", "failed", "that the controller knows: spec.runPolicy", "crds/"},
     {KNOWN_SPEC "/runPolicy: null", "warning", "does not know: spec.runPolicy", "no effect"},
     {KNOWN_SPEC "/future: true", "failed", "controller knows: spec.future", "crds/"},

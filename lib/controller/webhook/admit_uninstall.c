@@ -10,7 +10,7 @@ static char *describe(const struct admit_context *context)
     for (const struct own_kind *kind = own_kinds; kind->resource; kind++) {
         size_t count = context->count_objects(kind->resource, context->cluster.userdata);
 
-        if (count == 0 || kind->is_request)
+        if (count == 0 || kind->holds_nothing)
             continue;
         buffer_separate(&list, ", ");
         buffer_printf(&list, "%zu %s", count, count == 1 ? kind->resource->kind : kind->plural);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/group.h"
+#include "api/idle_rule.h"
 #include "base/names.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -118,6 +119,8 @@ void gpu_class_decode(json_object *json, struct gpu_class *class)
     class->save_up_after = DEFAULT_SAVE_UP_SECONDS;
     if (fields_decode(jget(json, "spec"), gpu_class_spec_fields, class, arena, &err) < 0) {
         error_prepend(&err, "spec");
+        class->fault = fault_from_error(&err, arena);
+    } else if (idle_rule_check(jget(json, "spec"), &class->idle, &err) < 0) {
         class->fault = fault_from_error(&err, arena);
     } else {
         class->fault = find_fault(class);

@@ -24,6 +24,7 @@ sources = files(
   'gpu_claim.c',
   'gpu_class.c',
   'gpu_usage.c',
+  'idle_rule.c',
   'neighbours.c',
   'own_kinds.c',
   'ratchet.c',

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/group.h"
+#include "api/idle_rule.h"
 #include "base/buffer.h"
 #include "base/text.h"
 #include "plan/variable.h"
@@ -169,7 +170,8 @@ int vm_decode(json_object *json, const struct kube_object *meta, struct vm *vm, 
         .anti_affinity = {.group = "default", .topology_key = "kubernetes.io/hostname"},
         .grace_seconds = 30,
     };
-    if (fields_decode(json, vm_fields, vm, arena, err) < 0)
+    if (fields_decode(json, vm_fields, vm, arena, err) < 0 ||
+        idle_rule_check(jget(json, "spec"), &vm->idle, err) < 0)
         return error_code(err);
     vm->spec_hash = vm_spec_hash(jget(json, "spec"), arena);
     vm->fixed_hash = vm_fixed_hash(jget(json, "spec"), vm->spec_hash, arena);

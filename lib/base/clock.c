@@ -77,39 +77,3 @@ bool timestamp_parse(const char *text, int64_t *ret_seconds)
     *ret_seconds = timegm(&fields) - zone.tm_gmtoff;
     return true;
 }
-
-static const struct duration_unit {
-    const char *suffix;
-    double ms;
-} duration_units[] = {{"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"h", 3600e3}};
-
-static const struct duration_unit *find_unit(const char *text)
-{
-    for (size_t i = 0; i < ARRAY_LEN(duration_units); i++) {
-        if (text_starts_with(text, duration_units[i].suffix))
-            return &duration_units[i];
-    }
-    return NULL;
-}
-
-bool duration_parse(const char *text, int64_t *ret_ms)
-{
-    const double longest_ms = 1e13;
-    double total = 0;
-
-    do {
-        char *end = NULL;
-        double amount = strtod(text, &end);
-        const struct duration_unit *unit = find_unit(end);
-
-        if (!unit || end == text || end != text + strspn(text, "0123456789."))
-            return false;
-        total += amount * unit->ms;
-        text = end + strlen(unit->suffix);
-    } while (*text);
-
-    if (total > longest_ms)
-        return false;
-    *ret_ms = (int64_t)(total + 0.5);
-    return true;
-}

@@ -1,4 +1,4 @@
-/* Clocks, and the ways Kubernetes spells times and durations. */
+/* Clocks, and the ways Kubernetes spells times. */
 #pragma once
 
 #include <stdbool.h>
@@ -26,6 +26,3 @@ struct timestamp timestamp_from_us(int64_t us);           /* 2026-01-02T03:04:05
 
 /* Reads RFC 3339, dropping any fraction of a second. */
 bool timestamp_parse(const char *text, int64_t *ret_seconds);
-
-/* Reads a duration as Go writes it, such as "15s", "1.5s" or "1h30m". */
-bool duration_parse(const char *text, int64_t *ret_ms);

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/quantity.h"
 #include "base/suggest.h"
 #include "base/text.h"
@@ -36,14 +37,18 @@ static int decode_int(json_object *value, int64_t *slot, struct error *err)
     return 0;
 }
 
-static int decode_duration(json_object *value, int64_t *slot, struct error *err)
+/* Zero stands for absence, so an optional duration must be at least a second. The limits of a
+ * required one are left to the code that checks its struct. */
+static int decode_duration(json_object *value, bool required, int64_t *slot, struct error *err)
 {
     int64_t ms = 0;
 
-    if (!duration_parse(text_or(jas_str(value), ""), &ms) || ms < SECOND_MS)
-        return error_set(
-            err, -EINVAL,
-            "must be a duration of at least 1s, such as 30m or 72h; there is no unit for days");
+    if (!jas_str(value))
+        return error_set(err, -EINVAL, "must be a duration with a unit, such as 90m or 1h30m");
+    if (duration_parse(jas_str(value), &ms, err) < 0)
+        return error_code(err);
+    if (ms < SECOND_MS && !required)
+        return error_set(err, -ERANGE, "must be at least 1s");
     *slot = ms / SECOND_MS;
     return 0;
 }
@@ -121,7 +126,7 @@ static int decode_field(json_object *value, const struct field *field, char *tar
             return error_set(err, -EINVAL, "must be a time such as 2026-01-02T03:04:05Z");
         return 0;
     case FIELD_DURATION:
-        return decode_duration(value, slot, err);
+        return decode_duration(value, field->required, slot, err);
     case FIELD_ENUM:
         return decode_enum(value, field->names, slot, err);
     case FIELD_OPTIONAL:

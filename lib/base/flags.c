@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/duration.h"
 #include "base/quantity.h"
 #include "base/text.h"
 
@@ -21,35 +21,39 @@ static bool parse_milli(const char *text, int64_t *ret)
            quantity_milli_value(quantity, ret, &ignored) == 0;
 }
 
-/* Returns NULL on success, or else a description of the values that the flag takes. */
-static const char *store(const struct flag *flag, const char *value, void *slot)
+static int expect(bool is_valid, const char *expected, struct error *err)
+{
+    return is_valid ? 0 : error_set(err, -EINVAL, "is not %s", expected);
+}
+
+static int store(const struct flag *flag, const char *value, void *slot, struct error *err)
 {
     switch (flag->type) {
     case FLAG_STRING:
         *(const char **)slot = value;
-        return NULL;
+        return 0;
     case FLAG_BOOL:
         *(bool *)slot = text_equal(value, "true");
-        return is_bool_word(value) ? NULL : "true or false";
+        return expect(is_bool_word(value), "true or false", err);
     case FLAG_INT:
-        return text_to_int(value, 0, INT32_MAX, slot) ? NULL
-                                                      : "a whole number from 0 to 2147483647";
+        return expect(text_to_int(value, 0, INT32_MAX, slot), "a whole number from 0 to 2147483647",
+                      err);
     case FLAG_BYTES:
-        return text_to_int(value, 0, INT64_MAX, slot) ? NULL : "a whole number, 0 or more";
+        return expect(text_to_int(value, 0, INT64_MAX, slot), "a whole number, 0 or more", err);
     case FLAG_MILLI:
-        return parse_milli(value, slot) ? NULL : "a number, 0 or more";
+        return expect(parse_milli(value, slot), "a number, 0 or more", err);
     case FLAG_DURATION:
-        return duration_parse(value, slot) ? NULL : "a duration such as 15s, 10m or 48h";
+        return duration_parse(value, slot, err);
     }
     abort();
 }
 
 int flag_assign(const struct flag *flag, const char *value, void *target, struct error *err)
 {
-    const char *expected = store(flag, value, (char *)target + flag->offset);
+    struct error cause;
 
-    if (expected)
-        return error_set(err, -EINVAL, "--%s: \"%s\" is not %s", flag->name, value, expected);
+    if (store(flag, value, (char *)target + flag->offset, &cause) < 0)
+        return error_set(err, -EINVAL, "--%s: \"%s\" %s", flag->name, value, cause.message);
     return 0;
 }
 

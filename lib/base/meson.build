@@ -4,6 +4,7 @@ sources = files(
   'buffer.c',
   'clock.c',
   'deferred.c',
+  'duration.c',
   'error.c',
   'fields.c',
   'file.c',

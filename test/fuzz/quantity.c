@@ -2,6 +2,7 @@
 #include "base/quantity.h"
 
 #include "base/clock.h"
+#include "base/duration.h"
 #include "fuzz.h"
 
 void fuzz_one(const char *text, size_t len)
@@ -13,7 +14,7 @@ void fuzz_one(const char *text, size_t len)
 
     (void)len;
     timestamp_parse(text, &value);
-    duration_parse(text, &value);
+    duration_parse(text, &value, &err);
     if (quantity_parse(text, &first, &err) < 0)
         return;
     quantity_value(first, &value, &err);

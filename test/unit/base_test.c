@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/flags.h"
 #include "base/map.h"
 #include "base/names.h"
@@ -93,18 +94,35 @@ TEST(timestamps_have_kubernetes_forms)
 
 static const struct {
     const char *text;
-    int64_t ms; /* -1 if it is invalid. */
+    int64_t ms;
+    const char *error;
 } durations[] = {
-    {"15s", 15000}, {"1.5s", 1500}, {"250ms", 250}, {"1h30m", 5400000}, {"15", -1},
-    {"", -1},       {"-1s", -1},    {"1e3s", -1},   {"s", -1},          {"99999999999h", -1},
+    {"15s", 15000},
+    {"1.5s", 1500},
+    {"250ms", 250},
+    {"1h30m", 5400000},
+    {"15", .error = "without a unit"},
+    {"1h30", .error = "without a unit"},
+    {"2d", .error = "write two days as 48h"},
+    {"5min", .error = "unknown unit"},
+    {"1h 30m", .error = "no spaces"},
+    {"", .error = "is not a duration"},
+    {"1e3s", .error = "is not a duration"},
+    {"s", .error = "is not a duration"},
+    {"-1s", .error = "must not be negative"},
+    {"99999999999h", .error = "is too long"},
 };
 
 TABLE_TEST(durations_parse, durations)
 {
-    int64_t ms = -1;
+    struct error err;
+    int64_t ms = 0;
+    int r = duration_parse(durations[_i].text, &ms, &err);
 
-    duration_parse(durations[_i].text, &ms);
+    ck_assert_int_eq(r < 0, durations[_i].error != NULL);
     ck_assert_int_eq(ms, durations[_i].ms);
+    if (durations[_i].error)
+        assert_contains(err.message, durations[_i].error);
 }
 
 TEST(token_bucket_allows_a_burst_and_then_a_rate)

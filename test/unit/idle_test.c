@@ -250,3 +250,26 @@ TEST(a_guest_that_cannot_be_suspended_runs_on_unless_a_rule_shuts_it_down)
     ck_assert_int_eq(decision.query.action, IDLE_SHUTDOWN);
     ck_assert_int_eq(decision.query.after, 2 * (int64_t)HOUR);
 }
+
+static const struct {
+    const char *durations;
+    const char *path;
+    const char *message;
+} class_faults[] = {
+    {"idle: {after: 0s}", "spec.idle.after", "must be from 10s to 8760h"},
+    {"idle: {after: 2d}", "spec.idle.after", "write two days as 48h"},
+    {"maxIdle: 0s", "spec.maxIdle", "must be at least 1s"},
+    {"saveUpAfter: 1w", "spec.saveUpAfter", "unknown unit"},
+};
+
+TABLE_TEST(each_duration_of_a_class_names_its_own_limits, class_faults)
+{
+    json_object *json =
+        yaml(arena_printf(&test_arena, "{metadata: {name: k}, spec: {resourceName: a.com/k, %s}}",
+                          class_faults[_i].durations));
+    struct gpu_class *class = record_of(json, sizeof(*class));
+
+    gpu_class_decode(json, class);
+    ck_assert_pstr_eq(class->fault.path, class_faults[_i].path);
+    assert_contains(class->fault.message, class_faults[_i].message);
+}

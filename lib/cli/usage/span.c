@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/duration.h"
 #include "base/text.h"
 
 enum {
@@ -37,7 +38,9 @@ static bool parse_age(const char *text, int64_t *ret_seconds)
     int64_t amount = 0;
 
     if (!unit) {
-        bool is_valid = duration_parse(text, &amount) && amount >= 0;
+        struct error ignored;
+        bool is_valid = duration_parse(text, &amount, &ignored) == 0;
+
         *ret_seconds = amount / SECOND_MS;
         return is_valid;
     }

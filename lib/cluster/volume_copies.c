@@ -1,6 +1,8 @@
 #include "cluster/volume_copies.h"
 
 #include "base/text.h"
+#include "cluster/disk_pods.h"
+#include "cluster/disk_rivals.h"
 #include "cluster/snapshots.h"
 
 #define SNAPSHOT "VirtualMachineSnapshot \"%s\" "
@@ -113,4 +115,20 @@ struct obstacle copy_obstacle(const struct vm_record *vm, const struct related *
                     "PersistentVolumeClaim \"%s\" has not got its copy yet. The condition "
                     "VolumeCopying says more.",
                     claim->meta.name);
+}
+
+/* A VM owns no disk pods but those of its copies. */
+struct obstacle copy_ending_obstacle(const struct cluster *cluster, const struct kube_object *vm,
+                                     struct disk_use use, struct arena *arena)
+{
+    MAP_FOREACH(entry, disk_pods_of(cluster, vm->uid)) {
+        const struct pod_record *pod = entry->value;
+
+        for (size_t i = 0; i < pod->disk_count; i++) {
+            if (disk_uses_conflict(pod->disks[i], use))
+                return OBSTACLE(REASON_COPYING_VOLUME, "The copy's disk pod %s has yet to end.",
+                                pod->meta.name);
+        }
+    }
+    return (struct obstacle){0};
 }

@@ -30,3 +30,8 @@ struct obstacle vm_copy_fault(const struct vm_status *status);
 /* Why the VM cannot start until `claim` has its copy. */
 struct obstacle copy_obstacle(const struct vm_record *vm, const struct related *claim,
                               struct arena *arena);
+
+/* A copy's disk pods keep their claims for a moment after the copy is done. The VM waits for them
+ * as part of its copy, and not as it would for a rival. The text is in `arena`. */
+struct obstacle copy_ending_obstacle(const struct cluster *cluster, const struct kube_object *vm,
+                                     struct disk_use use, struct arena *arena);

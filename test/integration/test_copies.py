@@ -114,7 +114,9 @@ def test_a_vm_starts_on_whole_copies_though_the_controller_dies_at_every_write(
     ]
 
     pair.outcome = {"stage": "done"}
+    eventually(lambda: "has yet to end" in api.wait_reason(VM, "new", "CopyingVolume"))
     pair.run_until(lambda: "vm-new-0" in api.names("Pod"))
+    assert "VolumeInUse" not in api.event_reasons("new")
     assert is_copied(api, "new-first") and is_copied(api, "new-second") and len(pair.pulls) == 1
     plan = json.loads(kubelets.boot("new")["metadata"]["annotations"]["davit.dev/plan"])
     assert not any("populate" in disk for disk in plan["disks"])

@@ -199,8 +199,11 @@ static struct obstacle find_missing_copy(const struct gathering *gathering, cons
     const struct related *claim = kube_cache_find(gathering->cluster->related[RELATED_VOLUME_CLAIM],
                                                   seen->vm->meta.namespace, named->name);
 
-    if (!vm_persistent_is_copied(named) || !claim || claim->is_copied)
+    if (!vm_persistent_is_copied(named) || !claim)
         return (struct obstacle){0};
+    if (claim->is_copied)
+        return copy_ending_obstacle(gathering->cluster, &seen->vm->meta,
+                                    (struct disk_use){named->name, true}, &seen->arena);
     return copy_obstacle(seen->vm, claim, &seen->arena);
 }
 

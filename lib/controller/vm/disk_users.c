@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cluster/suspension.h"
 #include "cluster/transfers.h"
+#include "cluster/volume_copies.h"
 #include "pod/vm_pod.h"
 
 size_t disks_use_count(const struct resolved_vm *resolved)
@@ -64,6 +65,10 @@ struct obstacle disks_obstacle(const struct cluster *cluster, const struct resol
             suspension_disk_obstacle(cluster, vm->meta->namespace, use, vm->meta->uid, arena);
         if (suspended.reason)
             return suspended;
+
+        const struct obstacle ending = copy_ending_obstacle(cluster, vm->meta, use, arena);
+        if (ending.reason)
+            return ending;
 
         const struct pod_record *rival = disk_first_rival(cluster, vm->meta->namespace, use, NULL);
         if (rival && rival->is_disk_pod && is_pod_of(vm, rival->meta.owner.name, arena))

@@ -31,8 +31,8 @@ def add_modules(kernel_tree: Path, root: Path, modules: list[str]) -> None:
     version = next((kernel_tree / "lib/modules").iterdir()).name
     run("depmod", "--basedir", kernel_tree, version)
     location = [f"--dirname={kernel_tree}", f"--set-version={version}"]
-    steps = run("modprobe", *location, "--all", "--show-depends", *modules).splitlines()
-    files = dict.fromkeys(Path(step.split()[1]) for step in steps if step.startswith("insmod"))
+    steps = run("modprobe", *location, "--all", "--show-depends", *modules)
+    files = dict.fromkeys(Path(name) for name in re.findall(r"^insmod (.+\.ko\S*)", steps, re.M))
 
     for file in files:
         target = root / file.relative_to(kernel_tree)
@@ -81,7 +81,7 @@ def add_program(root: Path, program: Path, loader: Sequence[Argument]) -> None:
     shutil.copy(program, root / "bin")
     (root / "lib64").mkdir(exist_ok=True)
     shutil.copy(loader[0], root / "lib64")
-    for library in re.findall(r"\.so\S* => (/\S+)", run(*loader, "--list", program)):
+    for library in re.findall(r"\.so\S* => (/.+) \(0x", run(*loader, "--list", program)):
         shutil.copy(library, root / "lib")
 
 

@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 description: For the pods that hold claimed GPUs. They are served first, but push nobody out.
 value: 1000000
 preemptionPolicy: Never
@@ -20,7 +20,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 description: For Davit's controller. It outranks VMs, but never ends a guest or a hold to get room.
 value: 1000000
 preemptionPolicy: Never
@@ -65,7 +65,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -96,7 +96,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 # Source: davit/templates/certificate.yaml
 # The chart creates this Secret empty, because the controller may fill it but not create it.
@@ -108,7 +108,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 type: Opaque
 ---
 # Source: davit/templates/node.yaml
@@ -135,7 +135,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   group: console.davit.dev
   scope: Namespaced
@@ -180,7 +180,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   group: transfer.davit.dev
   scope: Namespaced
@@ -252,7 +252,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 - apiGroups: [""]
   resources: [services/proxy]
@@ -267,7 +267,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 # The controller patches a VM to store its identity record in an annotation.
 - apiGroups: [davit.dev]
@@ -453,7 +453,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 aggregationRule:
   clusterRoleSelectors:
   - matchLabels:
@@ -472,7 +472,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     davit.dev/aggregate-to-tenant: "true"
 rules:
 - apiGroups: [""]
@@ -495,7 +495,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-view: "true"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
@@ -525,7 +525,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
@@ -556,7 +556,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 - apiGroups: [davit.dev]
   resources: [gpuclasses]
@@ -570,7 +570,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 - nonResourceURLs: [/metrics]
   verbs: [get]
@@ -583,7 +583,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -601,7 +601,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -619,7 +619,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -638,7 +638,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 rules:
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
@@ -662,7 +662,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -681,7 +681,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     davit.dev/service: metrics
 spec:
   selector:
@@ -701,7 +701,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     davit.dev/service: webhook
 spec:
   selector:
@@ -753,7 +753,7 @@ spec:
           type: RuntimeDefault
       containers:
       - name: agent
-        image: "localhost/davit-node:0.1.0"
+        image: "localhost/davit-node:0.2.0"
         imagePullPolicy: IfNotPresent
         command: [/usr/bin/davit-node]
         args:
@@ -814,7 +814,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 2
   strategy:
@@ -830,7 +830,7 @@ spec:
       labels:
         app.kubernetes.io/component: controller
         app.kubernetes.io/name: davit
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: davit-controller
       priorityClassName: "davit-controller"
@@ -854,14 +854,14 @@ spec:
           type: RuntimeDefault
       containers:
       - name: controller
-        image: "localhost/davit-controller:0.1.0"
+        image: "localhost/davit-controller:0.2.0"
         imagePullPolicy: IfNotPresent
         command: [/usr/bin/davit-controller]
         args:
         - --leader-elect
         - --leader-election-namespace=davit-system
         - --leader-elect-termination-log=/dev/termination-log
-        - --launcher-image=localhost/davit-launcher:0.1.0
+        - --launcher-image=localhost/davit-launcher:0.2.0
         - --cpu-allocation-ratio=10
         - --enable-gpu=true
         - --gpu-raw-resource-names=allowed
@@ -917,7 +917,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     argocd.argoproj.io/sync-options: Replace=false
 webhooks:
@@ -1033,7 +1033,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   failurePolicy: Ignore
   paramKind:
@@ -1069,7 +1069,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   matchConstraints:
     resourceRules:
@@ -1103,7 +1103,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     davit.dev/enforces: holds
   annotations:
     argocd.argoproj.io/sync-options: Replace=false
@@ -1236,7 +1236,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     davit.dev/enforces: holds
   annotations:
     argocd.argoproj.io/sync-options: Replace=false
@@ -1338,7 +1338,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     davit.dev/enforces: holds
   annotations:
     argocd.argoproj.io/sync-options: Replace=false
@@ -1383,7 +1383,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     davit.dev/enforces: holds
   annotations:
     argocd.argoproj.io/sync-options: Replace=false
@@ -1426,7 +1426,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   matchConstraints:
     resourceRules:
@@ -1464,7 +1464,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   matchConstraints:
     resourceRules:
@@ -1524,7 +1524,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   matchConstraints:
     resourceRules:
@@ -1553,7 +1553,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: davit-console-log
   validationActions: [Warn]
@@ -1569,7 +1569,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: davit-exec
   validationActions: [Deny]
@@ -1582,7 +1582,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     davit.dev/enforces: holds
   annotations:
     argocd.argoproj.io/sync-options: Replace=false
@@ -1598,7 +1598,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     davit.dev/enforces: holds
   annotations:
     argocd.argoproj.io/sync-options: Replace=false
@@ -1614,7 +1614,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     davit.dev/enforces: holds
   annotations:
     argocd.argoproj.io/sync-options: Replace=false
@@ -1630,7 +1630,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
     davit.dev/enforces: holds
   annotations:
     argocd.argoproj.io/sync-options: Replace=false
@@ -1646,7 +1646,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: davit-vm-status
   validationActions: [Deny]
@@ -1659,7 +1659,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: davit-tenant
   validationActions: [Deny]
@@ -1672,7 +1672,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   policyName: davit-usage
   validationActions: [Deny]
@@ -1685,7 +1685,7 @@ metadata:
   labels:
     app.kubernetes.io/name: davit
     app.kubernetes.io/component: controller
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
   annotations:
     argocd.argoproj.io/sync-options: Replace=false
 webhooks:

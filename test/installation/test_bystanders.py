@@ -82,8 +82,7 @@ def test_applying_again_keeps_what_the_controller_has_written(api, hold):
 @pytest.mark.long
 @pytest.mark.parametrize("has_run", [True, False], ids=["in use", "never started"])
 def test_the_first_chart_upgrades_with_its_own_values(api, hold, has_run, tmp_path):
-    run("git", "-C", REPO, "archive", f"--output={tmp_path / 'first.tar'}", release.COMMIT)
-    run("tar", "--extract", "--file=first.tar", "manifests", "crds", cwd=tmp_path)
+    release.unpack(tmp_path)
     first_chart = tmp_path / "manifests/chart"
     run("helm", "install", *RELEASE, first_chart, "--set=node.namespace=davit-system")
     if has_run:

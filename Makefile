@@ -18,7 +18,7 @@ POOL_CRD := $(PYTHON) -B manifests/pool-crd/generate.py
 
 C_SOURCES = $(shell find cmd lib test -name '*.c')
 C_HEADERS = $(shell find cmd lib test -name '*.h')
-SCRIPTS := .ci/run manifests/images/collect.sh $(PACKAGES) $(RIG) $(BESIDE) \
+SCRIPTS := .ci/run manifests/dist.sh manifests/images/collect.sh $(PACKAGES) $(RIG) $(BESIDE) \
 	test/rig/guest-init test/rig/guest-start-agent test/rig/in-root test/programs/vfio-host test/nested/node \
 	test/bench/io-guest-init
 
@@ -27,8 +27,8 @@ compile = flock $(1) meson compile -C $(1)
 
 .NOTPARALLEL:
 .PHONY: all sanitized rig-packages demo down test test-long test-unit test-programs test-integration \
-	test-installation test-e2e test-upgrade test-oldest test-images test-nested test-bench fuzz bench \
-	dist lint format manifests images clean help
+	test-installation test-e2e test-upgrade test-oldest test-images test-dist test-nested test-bench \
+	fuzz bench dist lint format manifests images clean help
 
 all: ## Build the programs into build/
 	@$(PACKAGES) build
@@ -60,7 +60,7 @@ test-long: rig-packages all sanitized ## Run the rest: soaks, long random runs, 
 	$(PYTEST) test/integration -m long
 	$(PYTEST) test/installation -m long
 	$(MODULE) e2e --long
-	$(MAKE) test-upgrade test-oldest test-images test-bench test-nested
+	$(MAKE) test-upgrade test-oldest test-images test-dist test-bench test-nested
 
 test-unit: sanitized ## Unit tests, under ASan and UBSan
 	$(SANITIZED)/test/unit-tests
@@ -92,6 +92,10 @@ test-images: rig-packages ## Build the images from the Containerfile, on Debian 
 	@$(PACKAGES) test
 	$(PYTEST) test/images
 
+test-dist: rig-packages ## The demo and the packaged chart, from `make dist`, outside the checkout
+	@$(PACKAGES) test
+	$(PYTEST) test/dist
+
 test-nested: rig-packages all sanitized ## From a claim to true VFIO, on an emulated node
 	@$(PACKAGES) test
 	$(PYTEST) test/nested
@@ -112,10 +116,8 @@ bench: rig-packages all ## Measure Davit beside a Go controller; FLAGS=--help li
 	@$(PACKAGES) test
 	$(MODULE) bench $(FLAGS)
 
-dist: ## Write a source archive and a packaged chart to build/dist
-	mkdir -p build/dist
-	git archive --prefix=davit-$(TAG)/ --output=build/dist/davit-$(TAG)-source.tar.gz HEAD
-	$(RIG) helm package manifests/chart --destination build/dist
+dist: ## Write the source archive and the packaged chart of the last commit to build/dist
+	@manifests/dist.sh build/dist
 
 lint: sanitized ## Run the linters, and check that the generated manifests are current
 	@$(PACKAGES) lint

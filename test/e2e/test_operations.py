@@ -187,9 +187,6 @@ def install_from_archive(folder):
     (chart,) = (BUILD / "dist").glob("*.tgz")
     run("tar", "--extract", "--directory", folder, "--file", *(BUILD / "dist").glob("*.tar.gz"))
     (source,) = folder.iterdir()
-
-    run("git", "clone", f"file://{REPO}", folder / "clone")
-    run("diff", "--recursive", "--exclude=.git", source, folder / "clone")
     run("meson", "setup", f"--prefix={folder}", source, folder / "build")
     run("meson", "install", "-C", folder / "build")
     return source, chart

@@ -176,7 +176,7 @@ def test_bad_input_is_refused_with_its_cause(content, errors):
         (["start"], 1, "usage: kubectl davit start"),
         (["stop", "a", "--all"], 1, "(VM... | --all | -l LABELS)"),
         (["stop", "-l", ""], 1, "--selector is empty"),
-        (["stop", "a", "--timeout=2d"], 1, "such as 15s, 10m or 48h"),
+        (["stop", "a", "--timeout=2d"], 1, "write two days as 48h"),
         (["start", "a", "--force"], 1, "start has no flag --force"),
         (["gpus", "-o", "xml"], 1, "xml"),
         (["render", "-f", "/absent"], 1, "/absent"),

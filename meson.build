@@ -17,7 +17,15 @@ add_project_link_arguments('-Wl,-z,relro,-z,now', language: 'c')
 
 subdir('lib')
 
-executable('davit-controller', 'cmd/davit-controller/main.c', dependencies: controller, install: true)
+# glibc's malloc slows down as the caches grow. The shared jemalloc would bring in libstdc++, and the
+# sanitizers have an allocator of their own.
+allocator = []
+if get_option('b_sanitize') == 'none'
+  allocator = [cc.find_library('jemalloc_pic', static: true), cc.find_library('m')]
+endif
+
+executable('davit-controller', 'cmd/davit-controller/main.c', dependencies: [controller, allocator],
+  install: true)
 executable('davit-import', 'cmd/davit-import/main.c', dependencies: importer, install: true)
 executable('davit-launcher', 'cmd/davit-launcher/main.c', dependencies: launcher, install: true)
 executable('davit-node', 'cmd/davit-node/main.c', dependencies: node, install: true)

@@ -5,6 +5,9 @@
 #include "base/text.h"
 #include "controller/daemon.h"
 
+/* jemalloc reads this: one thread needs one arena, and unused pages go back to the kernel soon. */
+const char *malloc_conf = "narenas:1,dirty_decay_ms:1000,thp:never";
+
 struct arguments {
     struct daemon_options daemon;
     const char *raw_gpus;

@@ -27,7 +27,8 @@ libraries="libuv1-dev libcurl4-openssl-dev libjson-c-dev libyaml-dev libssl-dev 
            libnghttp2-dev libprotobuf-c-dev libarchive-dev zlib1g-dev libwslay-dev"
 
 declare -A packages=(
-    [build]="gcc libc6-dev meson ninja-build pkgconf protobuf-c-compiler $llhttp $libraries"
+    [build]="gcc libc6-dev meson ninja-build pkgconf protobuf-c-compiler $llhttp $libraries
+             libjemalloc-dev"
     [libraries]=$libraries
     [launcher]="$qemu qemu-utils virtiofsd genisoimage nftables e2fsprogs ca-certificates swtpm"
     [rig]="python3 openssl ca-certificates runc containernetworking-plugins iproute2 iptables

@@ -54,6 +54,12 @@ void fair_queue_add(struct fair_queue *queue, struct fair_item *item, const char
     TAILQ_INSERT_TAIL(&item->lane->items, item, link);
 }
 
+void fair_queue_move_to_front(struct fair_item *item)
+{
+    TAILQ_REMOVE(&item->lane->items, item, link);
+    TAILQ_INSERT_HEAD(&item->lane->items, item, link);
+}
+
 void *fair_queue_first(const struct fair_queue *queue)
 {
     const struct fair_lane *lane = TAILQ_FIRST(&queue->turns);

@@ -30,3 +30,6 @@ void *fair_queue_first(const struct fair_queue *queue);
 
 /* Removing the first item ends its namespace's turn. */
 void fair_queue_remove(struct fair_queue *queue, struct fair_item *item);
+
+/* Puts an item that is in a queue before the others of its namespace. */
+void fair_queue_move_to_front(struct fair_item *item);

@@ -87,7 +87,10 @@ static void end(struct kube_reconcile *reconcile, int64_t again_after_ms)
 {
     enum reconcile_result result = again_after_ms > 0 ? RECONCILE_REQUEUE_AFTER : RECONCILE_SUCCESS;
 
-    work_done(release(reconcile, result), again_after_ms);
+    if (again_after_ms == 0)
+        work_continue(release(reconcile, result));
+    else
+        work_done(release(reconcile, result), again_after_ms);
 }
 
 static void note_wait(struct kube_reconcile *reconcile, int64_t wait_ms)

@@ -237,6 +237,12 @@ void work_done(struct work *work, int64_t again_after_ms)
     end_run(work);
 }
 
+void work_continue(struct work *work)
+{
+    work_done(work, 0);
+    fair_queue_move_to_front(&work->place);
+}
+
 void work_put_off(struct work *work)
 {
     want(work, SPARE);

@@ -49,6 +49,10 @@ double work_seconds(const struct work *work);
 void work_done(struct work *work, int64_t again_after_ms);
 #define WORK_NOT_AGAIN INT64_C(-1)
 
+/* Ends one step of the work. Its key runs again before the others of its namespace, so that in a
+ * burst the first objects are finished first. */
+void work_continue(struct work *work);
+
 /* Ends work that can wait. Such keys run again at 20 a second, or at one a second while the queue
  * is busy, unless something else asks for them first. */
 void work_put_off(struct work *work);

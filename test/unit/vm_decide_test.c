@@ -445,6 +445,15 @@ TABLE_TEST(only_a_notice_that_names_no_fault_can_wait, slow_starts)
               slow_starts[_i].can_wait);
 }
 
+TEST(a_pod_that_is_recorded_late_does_not_blame_the_scheduler)
+{
+    struct vm_observed seen = observe((struct situation){"Once", "", GATED, 0});
+
+    seen.now += 10 * seen.slow_start_seconds;
+    struct vm_decision decision = vm_decide(&seen, &test_arena);
+    ck_assert_str_eq(ready_reason(&decision), "Starting");
+}
+
 /* A pod of the first release has only its managedFields to tell which labels are its VM's. */
 TEST(ungating_clears_managed_fields_only_where_they_are_not_needed)
 {

@@ -132,6 +132,24 @@ TEST(changes_go_before_periodic_work_which_gets_two_places)
     ck_assert_str_eq(work_key(bench.started[4]), "c");
 }
 
+TEST(work_that_continues_goes_before_its_namespace_but_not_before_others)
+{
+    CLEANUP(bench) struct bench bench = {0};
+    const char *const order[] = {"a/1", "b/1", "a/1", "a/2"};
+
+    bench_start(&bench, 1);
+    for (const char *const *key = (const char *[]){"a/1", "a/2", "b/1", NULL}; *key; key++)
+        workqueue_add(bench.queue, *key);
+    for (size_t i = 0; i < ARRAY_LEN(order); i++) {
+        ck_assert_uint_eq(settle(&bench), i + 1);
+        ck_assert_str_eq(work_key(bench.started[i]), order[i]);
+        if (i == 0)
+            work_continue(bench.started[i]);
+        else
+            work_done(bench.started[i], WORK_NOT_AGAIN);
+    }
+}
+
 static void turn_loop(void)
 {
     uv_run(uv_default_loop(), UV_RUN_NOWAIT);

@@ -170,7 +170,11 @@ static struct description describe_start(const struct vm_observed *seen,
         (volume.reason != REASON_WAITING_FOR_DISK_POD || seen->now >= slow_at))
         return warning(phase, volume.reason, volume.message);
 
-    if (seen->now < slow_at) {
+    /* No scheduler is to blame for a pod that has only waited to be recorded. */
+    bool is_being_recorded =
+        pod->has_own_gate && !text_equal(seen->vm->status.pod_uid, pod->meta.uid);
+
+    if (seen->now < slow_at || is_being_recorded) {
         /* A start that goes well is not written down at each step. */
         bool going_well = vm_ready_reason(status) == REASON_STARTING;
         struct description description =

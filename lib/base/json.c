@@ -5,6 +5,12 @@
 
 #include "base/text.h"
 
+/* Few texts are deeper, and a tokener with room for the deepest takes longer to make than a small
+ * text takes to parse. */
+enum {
+    USUAL_MAX_DEPTH = 16
+};
+
 json_object *jobj(const struct jpair *pairs)
 {
     json_object *object = json_object_new_object();
@@ -149,16 +155,29 @@ static json_object *parse_non_ascii(json_tokener *tokener, const char *text, siz
     return json_tokener_parse_ex(tokener, text, (int)len);
 }
 
+/* The caller owns the tokener, which says how the parsing went. */
+static json_tokener *parse_strictly(const char *text, size_t len, int max_depth, json_object **ret)
+{
+    json_tokener *tokener = json_tokener_new_ex(max_depth);
+
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+    *ret = json_tokener_parse_ex(tokener, text, (int)len);
+    if (json_tokener_get_error(tokener) == json_tokener_error_parse_utf8_string)
+        *ret = parse_non_ascii(tokener, text, len);
+    return tokener;
+}
+
 int json_parse(const char *text, size_t len, json_object **ret, struct error *err)
 {
     if (len > INT_MAX)
         return error_set(err, -EFBIG, "the JSON text is too large");
 
-    json_tokener *tokener = json_tokener_new_ex(JSON_MAX_DEPTH);
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
-    CLEANUP(json) json_object *value = json_tokener_parse_ex(tokener, text, (int)len);
-    if (json_tokener_get_error(tokener) == json_tokener_error_parse_utf8_string)
-        value = parse_non_ascii(tokener, text, len);
+    CLEANUP(json) json_object *value = NULL;
+    json_tokener *tokener = parse_strictly(text, len, USUAL_MAX_DEPTH, &value);
+    if (json_tokener_get_error(tokener) == json_tokener_error_depth) {
+        json_tokener_free(tokener);
+        tokener = parse_strictly(text, len, JSON_MAX_DEPTH, &value);
+    }
 
     enum json_tokener_error status = json_tokener_get_error(tokener);
     size_t end = json_tokener_get_parse_end(tokener);

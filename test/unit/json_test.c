@@ -147,3 +147,15 @@ TEST(condition_time_moves_only_with_its_status)
     ck_assert_uint_eq(conditions.len, 1);
     ck_assert_int_eq(conditions.items[0].changed_at, 200);
 }
+
+TEST(every_depth_up_to_the_limit_is_parsed)
+{
+    for (size_t depth = 1; depth <= JSON_MAX_DEPTH + 1; depth++) {
+        char *text = arena_alloc(&test_arena, 2 * depth + 1, 1);
+
+        memset(text, '[', depth);
+        memset(text + depth, ']', depth);
+        CLEANUP(json) json_object *parsed = json_from_text(text);
+        ck_assert_msg((parsed != NULL) == (depth <= JSON_MAX_DEPTH), "depth %zu", depth);
+    }
+}

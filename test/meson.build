@@ -1,7 +1,7 @@
 executable('unit-tests',
   'unit/main.c', 'unit/support.c',
   'unit/base64_test.c',
-  'unit/arena_test.c',
+  'unit/arena_test.c', 'unit/packed_json_test.c',
   'unit/agent_test.c', 'unit/guest_info_test.c', 'unit/ssh_keys_test.c',
   'unit/channel_test.c',
   'unit/dra_driver_test.c',

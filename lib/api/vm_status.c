@@ -42,7 +42,7 @@ const struct field vm_status_fields[] = {
     {FIELD("powerAction", ENUM, struct vm_status, power_action), .names = power_action_names},
     {FIELD("vmPodName", STRING, struct vm_status, pod_name)},
     {FIELD("vmPodUID", STRING, struct vm_status, pod_uid)},
-    {FIELD("nodeName", STRING, struct vm_status, node)},
+    {FIELD("nodeName", STRING, struct vm_status, node), .is_common = true},
     {FIELD("ip", STRING, struct vm_status, ip)},
     {STRINGS_FIELD("ips", struct vm_status, ips, ip_count)},
     {FIELD("startedAt", TIME, struct vm_status, started_at)},

@@ -26,14 +26,14 @@
 
 /* Every cached object has an arena, so a block's unused tail must stay small. */
 enum {
-    BLOCK_SIZE = 224,
-    OWN_BLOCK_SIZE = 96, /* What is this large, and does not fit, gets a block of its own. */
+    BLOCK_SIZE = 120,
+    OWN_BLOCK_SIZE = 64, /* What is this large, and does not fit, gets a block of its own. */
 };
 
 struct arena_block {
     struct arena_block *older;
-    size_t used;
-    size_t size;
+    uint32_t used;
+    uint32_t size;
     char data[];
 };
 
@@ -42,10 +42,13 @@ static struct arena_block *add_block(struct arena *arena, size_t needed)
 {
     bool is_own = needed >= OWN_BLOCK_SIZE && arena->newest;
     size_t size = is_own ? needed : MAX(needed, BLOCK_SIZE);
-    struct arena_block *block = xcalloc(1, sizeof(*block) + size);
     struct arena_block **link = is_own ? &arena->newest->older : &arena->newest;
 
-    block->size = size;
+    if (size > UINT32_MAX - GAP_SIZE)
+        abort();
+
+    struct arena_block *block = xcalloc(1, sizeof(*block) + size);
+    block->size = (uint32_t)size;
     block->older = *link;
     *link = block;
     ASAN_POISON_MEMORY_REGION(block->data, size);
@@ -66,7 +69,7 @@ static void *take(struct arena *arena, size_t size, size_t alignment)
         block = add_block(arena, size);
         start = 0;
     }
-    block->used = start + size + GAP_SIZE;
+    block->used = (uint32_t)(start + size + GAP_SIZE);
     ASAN_UNPOISON_MEMORY_REGION(block->data + start, size);
     return block->data + start;
 }

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/common_text.h"
 #include "base/duration.h"
 #include "base/quantity.h"
 #include "base/suggest.h"
@@ -11,7 +12,7 @@
 
 const struct field no_fields[] = {{0}};
 
-static int decode_string(json_object *value, const char **slot, struct arena *arena,
+static int decode_string(json_object *value, bool is_common, const char **slot, struct arena *arena,
                          struct error *err)
 {
     const char *text = jas_str(value);
@@ -20,7 +21,7 @@ static int decode_string(json_object *value, const char **slot, struct arena *ar
         return error_set(err, -EINVAL, "must be a string");
     if (strlen(text) != (size_t)json_object_get_string_len(value))
         return error_set(err, -EINVAL, "must not contain a NUL character");
-    *slot = arena_strdup(arena, text);
+    *slot = is_common ? common_text(arena, text) : arena_strdup(arena, text);
     return 0;
 }
 
@@ -97,7 +98,7 @@ static int decode_list(json_object *array, const struct field *field, char *targ
         json_object *item = json_object_array_get_idx(array, i);
         void *slot = items + i * field->size;
         int r = field->fields ? fields_decode(item, field->fields, slot, arena, err)
-                              : decode_string(item, slot, arena, err);
+                              : decode_string(item, false, slot, arena, err);
         if (r < 0)
             return error_under(err, "[%zu]", i);
     }
@@ -113,7 +114,7 @@ static int decode_field(json_object *value, const struct field *field, char *tar
 
     switch (field->type) {
     case FIELD_STRING:
-        return decode_string(value, slot, arena, err);
+        return decode_string(value, field->is_common, slot, arena, err);
     case FIELD_BOOL:
         if (!json_object_is_type(value, json_type_boolean))
             return error_set(err, -EINVAL, "must be true or false");

@@ -48,6 +48,7 @@ struct field {
     const char *key;
     enum field_type type;
     bool required;
+    bool is_common; /* Of a string that many objects repeat; see common_text.h. */
     size_t offset;
     const char *const *names;   /* Ends with NULL. A value named "" stands for absence. */
     const struct field *fields; /* Ends with a zeroed row. */

@@ -3,6 +3,7 @@ sources = files(
   'base64.c',
   'buffer.c',
   'clock.c',
+  'common_text.c',
   'deferred.c',
   'duration.c',
   'error.c',

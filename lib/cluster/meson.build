@@ -27,6 +27,7 @@ sources = files(
   'migrations.c',
   'namespace_limits.c',
   'node_record.c',
+  'packed_json.c',
   'pinned_vms.c',
   'pod_images.c',
   'pod_record.c',
@@ -46,7 +47,7 @@ sources = files(
   'vm_record.c',
   'volume_copies.c',
 )
-uses = [pod]
+uses = [pod, dependency('zlib')]
 cluster = declare_dependency(dependencies: uses, include_directories: lib_headers,
   link_with: static_library('cluster', sources, dependencies: uses,
     include_directories: lib_headers, implicit_include_directories: false))

@@ -5,6 +5,7 @@
 #include "api/group.h"
 #include "api/vm_eviction.h"
 #include "base/clock.h"
+#include "base/common_text.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "pod/disk_pod.h"
@@ -476,7 +477,7 @@ bool pod_record_decode(json_object *json, struct kube_object *object)
     json_object *spec = jget(json, "spec");
     json_object *status = jget(json, "status");
 
-    pod->node = arena_strdup(&object->arena, text_or(jget_str(spec, "nodeName"), NULL));
+    pod->node = common_text(&object->arena, text_or(jget_str(spec, "nodeName"), NULL));
     pod->requests = resource_counts_from_pod_spec(spec, &object->arena);
     pod->ended = pod_json_has_ended(json);
     pod->admitted = jget(status, "startTime");
@@ -497,7 +498,7 @@ bool pod_record_decode(json_object *json, struct kube_object *object)
     pod->holds = arena_strdup(&object->arena, jas_str(jmember(annotations, ANNOTATION_HOLDS)));
 
     pod->group =
-        arena_strdup(&object->arena, jas_str(jmember(jget(json, "metadata.labels"), LABEL_GROUP)));
+        common_text(&object->arena, jas_str(jmember(jget(json, "metadata.labels"), LABEL_GROUP)));
     if (text_starts_with(object->name, HOLDER_NAME_PREFIX))
         read_holder(json, pod);
     else

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/common_text.h"
 #include "base/names.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -37,7 +38,7 @@ struct resource_counts resource_counts_from_list(json_object *list, struct arena
         arena_alloc(arena, json_object_object_length(list), sizeof(*items));
     json_object_object_foreach(list, name, value) {
         if (kube_is_extended_resource(name))
-            items[len++] = (struct resource_count){arena_strdup(arena, name), read_count(value)};
+            items[len++] = (struct resource_count){common_text(arena, name), read_count(value)};
     }
     qsort(items, len, sizeof(*items), compare_resources);
     return (struct resource_counts){items, len};

@@ -28,7 +28,7 @@ static const char *find_change_under_way(const struct vm_record *vm, const struc
 const char *suspension_refusal(const struct vm_record *vm, const struct pod_record *pod,
                                struct arena *arena)
 {
-    CLEANUP(json) json_object *json = json_from_text(vm->text);
+    CLEANUP(json) json_object *json = packed_json_parse(vm->source);
     const char *refusal = vm_spec_suspension_refusal(jget(json, "spec"));
 
     if (refusal || !pod)
@@ -43,7 +43,7 @@ const char *suspension_refusal(const struct vm_record *vm, const struct pod_reco
 
 static const char *machine_hash_of(const struct vm_record *vm, struct arena *arena)
 {
-    CLEANUP(json) json_object *json = json_from_text(vm->text);
+    CLEANUP(json) json_object *json = packed_json_parse(vm->source);
 
     return vm_machine_hash(jget(json, "spec"), arena);
 }

@@ -17,7 +17,7 @@ static const struct field policy_fields[] = {
     {0},
 };
 
-static const char *trimmed_text(json_object *json, struct arena *arena)
+static const struct packed_json *pack_source(json_object *json, struct arena *arena)
 {
     json_object *annotations = jget(json, "metadata.annotations");
     CLEANUP(json) json_object *kept = json_object_new_object();
@@ -32,7 +32,9 @@ static const char *trimmed_text(json_object *json, struct arena *arena)
     jset(kept, "spec", json_object_get(jget(json, "spec")));
     if (jget(json, "status.identity"))
         jset(kept, "status", JOBJ({"identity", json_object_get(jget(json, "status.identity"))}));
-    return arena_strdup(arena, json_text(kept));
+
+    /* A VM without a status is about to be read for its first pod, and then to be replaced. */
+    return packed_json_new(kept, !jget(json, "status"), arena);
 }
 
 static const char *join_claim_names(json_object *gpus, struct arena *arena)
@@ -150,7 +152,7 @@ bool vm_record_decode(json_object *json, struct kube_object *object)
         &object->arena, jas_str(jmember(jget(json, "metadata.annotations"), ANNOTATION_FINISHED)));
     vm->pool_revision = pool_annotation(json, ANNOTATION_POOL_REVISION, &object->arena);
     vm->inheritance = inheritance_of_vm(jget(json, "metadata"), &object->arena);
-    vm->text = trimmed_text(json, &object->arena);
+    vm->source = pack_source(json, &object->arena);
     return true;
 }
 

@@ -1,5 +1,5 @@
 /* What the controller keeps of a VirtualMachine. Most reconciles need only these fields, so the
- * spec stays text until a pod is to be built. */
+ * spec stays packed until a pod is to be built. */
 #pragma once
 
 #include "api/vm.h"
@@ -7,11 +7,12 @@
 #include "api/vm_status.h"
 #include "base/string_list.h"
 #include "cluster/identity_write.h"
+#include "cluster/packed_json.h"
 #include "pod/inheritance.h"
 
 struct vm_record {
     struct kube_object meta;
-    const char *text; /* JSON: the spec, labels, annotations and status.identity. */
+    const struct packed_json *source; /* The spec, labels, annotations and status.identity. */
     const char *spec_hash;
     const char *fixed_hash;
     const char *size_hash;    /* NULL unless the guest can be resized. */

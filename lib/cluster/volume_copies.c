@@ -73,7 +73,7 @@ struct awaited_copy awaited_copy_of(const struct cluster *cluster, const struct 
         return first;
 
     CLEANUP(arena) struct arena arena = {0};
-    CLEANUP(json) json_object *json = json_from_text(vm->text);
+    CLEANUP(json) json_object *json = packed_json_parse(vm->source);
     const struct copied_volumes volumes = vm_copied_volumes(jget(json, "spec"), &arena);
 
     for (size_t i = 0; i < volumes.len; i++) {

@@ -5,10 +5,10 @@
 static const char *const status_names[] = {"Unknown", "True", "False", NULL};
 
 const struct field condition_fields[] = {
-    {FIELD("type", STRING, struct condition, type), .required = true},
+    {FIELD("type", STRING, struct condition, type), .required = true, .is_common = true},
     {FIELD("status", ENUM, struct condition, status), .names = status_names},
-    {FIELD("reason", STRING, struct condition, reason)},
-    {FIELD("message", STRING, struct condition, message)},
+    {FIELD("reason", STRING, struct condition, reason), .is_common = true},
+    {FIELD("message", STRING, struct condition, message), .is_common = true},
     {FIELD("lastTransitionTime", TIME, struct condition, changed_at)},
     {FIELD("observedGeneration", INT, struct condition, observed_generation)},
     {0},

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/common_text.h"
 #include "base/text.h"
 #include "kube/event_notes.h"
 
@@ -40,7 +41,7 @@ static void set_key(struct kube_object *object, const char *namespace, const cha
 {
     CLEANUP(heap) char *key = kube_key(text_or(namespace, NULL), text_or(name, ""));
 
-    object->namespace = arena_strdup(&object->arena, text_or(namespace, NULL));
+    object->namespace = common_text(&object->arena, text_or(namespace, NULL));
     object->key = arena_strdup(&object->arena, key);
     object->name = object->key + strlen(key) - strlen(text_or(name, ""));
 }
@@ -73,7 +74,7 @@ static void read_owner(json_object *metadata, struct kube_object *object)
     JSON_FOREACH(reference, jget(metadata, "ownerReferences")) {
         if (!jget_bool(reference, "controller"))
             continue;
-        object->owner.kind = arena_strdup(&object->arena, jget_str(reference, "kind"));
+        object->owner.kind = common_text(&object->arena, jget_str(reference, "kind"));
         object->owner.name = arena_strdup(&object->arena, jget_str(reference, "name"));
         object->owner.uid = arena_strdup(&object->arena, jget_str(reference, "uid"));
     }

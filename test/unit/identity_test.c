@@ -66,7 +66,9 @@ static const struct vm_record *cached(json_object *vm)
     const struct vm_record *decoded = (const struct vm_record *)meta;
 
     vm_record_decode(json, meta);
-    record->text = arena_strdup(&test_arena, decoded->text);
+
+    CLEANUP(json) json_object *source = packed_json_parse(decoded->source);
+    record->source = packed_json_new(source, false, &test_arena);
     record->spec_hash = arena_strdup(&test_arena, decoded->spec_hash);
     return record;
 }
@@ -105,7 +107,7 @@ static int reconcile(json_object *vm)
 /* What the guest would get, if it started from the controller's cache now. */
 static struct guest guest_of(json_object *stored)
 {
-    CLEANUP(json) json_object *json = json_from_text(cached(stored)->text);
+    CLEANUP(json) json_object *json = packed_json_parse(cached(stored)->source);
     CLEANUP(kube_object) struct kube_object *meta = kube_object_new(stored, sizeof(*meta));
     struct error err;
     struct vm vm;

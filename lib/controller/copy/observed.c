@@ -190,7 +190,7 @@ static struct obstacle observe_pods(const struct cluster *cluster, json_object *
 struct copies_observed copies_observe(const struct cluster *cluster, const struct vm_record *vm,
                                       int64_t now, struct arena *arena)
 {
-    CLEANUP(json) json_object *json = json_from_text(vm->text);
+    CLEANUP(json) json_object *json = packed_json_parse(vm->source);
     struct copies_observed seen = {vm, now};
 
     seen.obstacle = list_copies(cluster, jget(json, "spec"), &seen, arena);

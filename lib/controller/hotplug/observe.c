@@ -36,7 +36,7 @@ static void read_spec(struct gathering *gathering)
     const struct vm_record *vm = gathering->seen->vm;
     struct arena *arena = &gathering->seen->arena;
     CLEANUP(faults) struct faults faults = {0};
-    CLEANUP(json) json_object *json = json_from_text(vm->text);
+    CLEANUP(json) json_object *json = packed_json_parse(vm->source);
     struct error err;
 
     if (vm_decode(json, &vm->meta, &gathering->spec, arena, &err) < 0) {

@@ -170,7 +170,7 @@ static int build_target(const struct inquiry *inquiry, const struct migration_ob
     const struct cluster *cluster = inquiry->reconcile->userdata;
     const struct node_record *node = kube_cache_get(cluster->nodes, seen->source->node);
     CLEANUP(arena) struct arena arena = {0};
-    CLEANUP(json) json_object *json = json_from_text(seen->vm->text);
+    CLEANUP(json) json_object *json = packed_json_parse(seen->vm->source);
     struct vm vm;
     const struct target_pod_spec spec = {
         .source = source,

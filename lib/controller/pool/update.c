@@ -107,7 +107,7 @@ static void keep_power(const struct vm_record *vm, json_object *wanted, json_obj
 
 json_object *pool_vm_patch(const struct vm_record *vm, json_object *wanted)
 {
-    CLEANUP(json) json_object *current = json_from_text(vm->text);
+    CLEANUP(json) json_object *current = packed_json_parse(vm->source);
     CLEANUP(json) json_object *applied = applied_note_of(current);
 
     keep_identity(vm, current, wanted);

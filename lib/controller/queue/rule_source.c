@@ -53,7 +53,7 @@ static json_object *read_vm(const struct cluster *cluster, const char *key)
 {
     const struct vm_record *record = kube_cache_get(cluster->vms, key);
     const struct resolve_context context = cluster_resolve_context(cluster);
-    CLEANUP(json) json_object *json = record ? json_from_text(record->text) : NULL;
+    CLEANUP(json) json_object *json = record ? packed_json_parse(record->source) : NULL;
     CLEANUP(arena) struct arena arena = {0};
     struct error ignored;
     struct vm vm;
@@ -74,7 +74,7 @@ json_object *rule_source_read(const struct cluster *cluster, enum rule_source_ki
 size_t rule_source_bytes(enum rule_source_kind kind, const struct kube_object *object)
 {
     if (kind == RULES_OF_VM)
-        return strlen(((const struct vm_record *)object)->text);
+        return packed_json_len(((const struct vm_record *)object)->source);
 
     const struct gpu_claim *claim = (const struct gpu_claim *)object;
     return strlen(text_or(claim->node_selector, "")) + strlen(text_or(claim->affinity, "")) +

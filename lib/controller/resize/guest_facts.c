@@ -11,7 +11,7 @@ static struct obstacle resolve(const struct cluster *cluster, const struct vm_re
                                struct arena *arena)
 {
     const struct resolve_context context = cluster_resolve_context(cluster);
-    CLEANUP(json) json_object *json = json_from_text(record->text);
+    CLEANUP(json) json_object *json = packed_json_parse(record->source);
     struct vm *vm = ARENA_NEW(arena, struct vm);
     struct error err;
 

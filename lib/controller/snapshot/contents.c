@@ -27,7 +27,7 @@ static const char *identity_text(const struct vm_identity *identity, struct aren
 static struct obstacle read_vm(const struct cluster *cluster, const struct vm_record *vm,
                                struct snapshot_contents *contents, struct arena *arena)
 {
-    CLEANUP(json) json_object *json = json_from_text(vm->text);
+    CLEANUP(json) json_object *json = packed_json_parse(vm->source);
     CLEANUP(faults) struct faults faults = {0};
     struct error err;
 

@@ -18,7 +18,7 @@ static bool find_vm(const struct cluster *cluster, const struct related *claim, 
             first = entry->value;
     }
 
-    CLEANUP(json) json_object *json = first ? json_from_text(first->text) : NULL;
+    CLEANUP(json) json_object *json = first ? packed_json_parse(first->source) : NULL;
     return json && vm_decode(json, &first->meta, ret, arena, &ignored) == 0;
 }
 

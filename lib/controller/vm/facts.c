@@ -37,7 +37,7 @@ static struct obstacle resolve(const struct cluster *cluster, struct vm_facts *f
     const struct vm_record *vm = facts->seen.vm;
     const struct resolve_context context = cluster_resolve_context(cluster);
     CLEANUP(faults) struct faults faults = {0};
-    CLEANUP(json) json_object *json = json_from_text(vm->text);
+    CLEANUP(json) json_object *json = packed_json_parse(vm->source);
     struct error err;
 
     if (vm_decode(json, &vm->meta, &facts->spec, &facts->arena, &err) < 0)

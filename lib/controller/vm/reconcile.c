@@ -142,7 +142,7 @@ static void relabel_pod(struct kube_reconcile *reconcile, const struct vm_record
                         const struct pod_record *pod)
 {
     CLEANUP(json) json_object *patch = kube_guarded_patch(&pod->meta);
-    CLEANUP(json) json_object *source = json_from_text(vm->text);
+    CLEANUP(json) json_object *source = packed_json_parse(vm->source);
 
     inheritance_patch(jget(source, "metadata"), &pod->inheritance, jget(patch, "metadata"));
     kube_reconcile_patch(reconcile, &pod_kind, &pod->meta, NULL, patch);

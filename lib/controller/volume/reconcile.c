@@ -172,7 +172,7 @@ static void reconcile_volumes(struct kube_reconcile *reconcile)
     }
 
     CLEANUP(arena) struct arena arena = {0};
-    CLEANUP(json) json_object *json = json_from_text(vm->text);
+    CLEANUP(json) json_object *json = packed_json_parse(vm->source);
     const struct volumes_observed seen = observe(reconcile, vm, jget(json, "spec"), &arena);
     const struct volume_decision decision = volumes_decide(&seen, &arena);
 

@@ -33,7 +33,8 @@ PLAN = {
 def qemu_of(pid):
     try:
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return any("qemu-system" in Path(f"/proc/{child}/comm").read_text() for child in children)
+        commands = [Path(f"/proc/{child}/cmdline").read_bytes() for child in children]
+        return any(b"qemu-system" in command for command in commands)
     except OSError:
         return False
 

@@ -58,9 +58,7 @@ int64_t demand_sums_claimed_by(const struct demand_sums *sums, const struct pod_
 
 static bool is_settled(const struct demand_sums *sums, const struct pod_record *holder)
 {
-    const struct map_entry *entry = map_next(
-        kube_cache_by_index(sums->claims, CLAIMS_BY_NAME_PREFIX, holder->name_prefix), NULL);
-    const struct gpu_claim *claim = entry ? entry->value : NULL;
+    const struct gpu_claim *claim = holder_find_claim(sums->claims, holder);
 
     if (claim && holder_is_second(holder, claim))
         return claim->status.second_hold->bound_at != 0;

@@ -4,6 +4,7 @@
 
 #include "api/group.h"
 #include "base/text.h"
+#include "cluster/kinds.h"
 
 /* A holder is known by its name and its request, not by its owner reference: a foreground or an
  * orphaning deletion of the claim removes that reference. */
@@ -94,4 +95,15 @@ struct holders holders_sort(const struct gpu_claim *claim, const struct map *pod
             holders.ended = pod;
     }
     return holders;
+}
+
+const struct gpu_claim *holder_find_claim(const struct kube_cache *claims,
+                                          const struct pod_record *pod)
+{
+    if (!pod->name_prefix)
+        return NULL;
+
+    const struct map *named = kube_cache_by_index(claims, CLAIMS_BY_NAME_PREFIX, pod->name_prefix);
+    const struct map_entry *entry = map_next(named, NULL);
+    return entry ? entry->value : NULL;
 }

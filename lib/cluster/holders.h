@@ -4,6 +4,7 @@
 #include "api/gpu_claim.h"
 #include "base/map.h"
 #include "cluster/pod_record.h"
+#include "kube/cache.h"
 
 /* Each is borrowed, and may be NULL. */
 struct holders {
@@ -25,3 +26,7 @@ bool holder_keeps(const struct pod_record *pod, const struct gpu_claim *claim);
 
 /* Whether the pod keeps, or seeks, the claim's second hold. */
 bool holder_is_second(const struct pod_record *pod, const struct gpu_claim *claim);
+
+/* Borrowed from `claims`. NULL if the pod is no claim's holder. */
+const struct gpu_claim *holder_find_claim(const struct kube_cache *claims,
+                                          const struct pod_record *pod);

@@ -20,13 +20,7 @@ struct holders holders_of(const struct cluster *cluster, const struct gpu_claim 
 
 const struct gpu_claim *claim_of_holder(const struct cluster *cluster, const struct pod_record *pod)
 {
-    if (!pod->name_prefix)
-        return NULL;
-
-    const struct map *claims =
-        kube_cache_by_index(cluster->claims, CLAIMS_BY_NAME_PREFIX, pod->name_prefix);
-    const struct map_entry *entry = map_next(claims, NULL);
-    return entry ? entry->value : NULL;
+    return holder_find_claim(cluster->claims, pod);
 }
 
 const struct pod_record *vm_pod_by_uid(const struct cluster *cluster, const char *namespace,

@@ -85,19 +85,20 @@ struct queued_claim {
 
     bool holds; /* The claim has a hold, and is not being deleted. */
     bool is_released;
-    bool is_ungated;                 /* Its holder waits at the scheduler. */
-    bool was_refused;                /* The scheduler has tried the holder without success. */
-    bool stalled;                    /* It has long done so, though there seems to be room. */
-    bool had_position;               /* Its status shows a place in the queue. */
-    bool has_waited_long;            /* An autoscaler has had time to add a node for it. */
-    bool may_save_up;                /* It has waited for its class's saveUpAfter. */
-    bool may_change_saved_node;      /* It has tried its saved node for long enough. */
+    bool is_ungated;            /* Its holder waits at the scheduler. */
+    bool was_refused;           /* The scheduler has tried the holder without success. */
+    bool stalled;               /* It has long done so, though there seems to be room. */
+    bool had_position;          /* Its status shows a place in the queue. */
+    bool has_waited_long;       /* An autoscaler has had time to add a node for it. */
+    bool may_save_up;           /* It has waited for its class's saveUpAfter. */
+    bool may_change_saved_node; /* It has tried its saved node for long enough. */
+    bool shares_vm;             /* One of the VMs in `vm_matches` names another claim too. */
+    bool is_skipped;            /* A short plan leaves the claim's turn as it is. */
+
     struct claim_saving saving;      /* As in the last plan. */
     struct claim_group *group;       /* The VM whose needs guide the choice of a node, or NULL. */
     const struct match **vm_matches; /* The claim goes only where one of these VMs can run. */
     size_t vm_count;
-    bool shares_vm;                /* One of those VMs names another claim too. */
-    bool is_skipped;               /* A short plan leaves the claim's turn as it is. */
     struct skipped_claims skipped; /* Zeroed in a whole plan. */
 
     /* When `has_waited_long` and `may_save_up` will become true; 0 if they are, or never will. */

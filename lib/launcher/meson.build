@@ -15,6 +15,7 @@ sources = files(
   'modules.c',
   'node_limits.c',
   'preflight.c',
+  'qemu_process.c',
   'stall_marker.c',
   'supervisor.c',
   'supervisor_decide.c',

@@ -13,8 +13,8 @@
 #include "launcher/console.h"
 #include "launcher/control_file.h"
 #include "launcher/modules.h"
-#include "launcher/qemu/args.h"
 #include "launcher/qemu/qmp.h"
+#include "launcher/qemu_process.h"
 #include "launcher/stall_marker.h"
 #include "launcher/supervisor_decide.h"
 
@@ -30,9 +30,7 @@ static const int stop_signals[] = {SIGTERM, SIGINT};
 struct supervisor {
     struct supervisor_options options;
     struct supervisor_state state;
-    uv_process_t process;
-    uv_pipe_t stderr_pipe;
-    uv_pipe_t firmware_pipe;
+    struct qemu_process process;
     uv_signal_t signals[ARRAY_LEN(stop_signals)];
     struct qmp *qmp;
     struct agent *agent;
@@ -44,7 +42,6 @@ struct supervisor {
     struct health health; /* The last that was known. */
     struct timer *wake;
     int ended_parts;
-    char chunk[512];
 };
 
 /* A command that QEMU has yet to answer. */
@@ -230,7 +227,7 @@ static void apply(struct supervisor *supervisor, enum supervisor_command command
     case COMMAND_KILL:
         if (supervisor->state.wanted.ending.reason)
             tpm_kill(supervisor->options.tpm);
-        uv_process_kill(&supervisor->process, SIGKILL);
+        qemu_process_kill(&supervisor->process);
         break;
     }
 }
@@ -292,38 +289,24 @@ static void on_part_ended(void *userdata)
     struct supervisor *supervisor = userdata;
 
     if (++supervisor->ended_parts == PART_COUNT)
-        uv_stop(supervisor->process.loop);
+        uv_stop(supervisor->module_host.loop);
 }
 
-static void on_qemu_exit(uv_process_t *process, int64_t status, int signal_number)
+static void on_qemu_exit(int status, int signal_number, void *userdata)
 {
-    struct supervisor *supervisor = process->data;
+    struct supervisor *supervisor = userdata;
 
     supervisor->state.observed.exited = true;
-    supervisor->state.observed.exit_status = (int)status;
+    supervisor->state.observed.exit_status = status;
     supervisor->state.observed.signal = signal_number;
     on_part_ended(supervisor);
 }
 
-static void lend_chunk(uv_handle_t *handle, size_t suggested, uv_buf_t *ret)
+static void on_stderr(const char *data, size_t len, void *userdata)
 {
-    struct supervisor *supervisor = handle->data;
+    struct supervisor *supervisor = userdata;
 
-    (void)suggested;
-    *ret = uv_buf_init(supervisor->chunk, sizeof(supervisor->chunk));
-}
-
-static void on_stderr(uv_stream_t *stream, ssize_t len, const uv_buf_t *data)
-{
-    struct supervisor *supervisor = stream->data;
-
-    if (len < 0) {
-        uv_read_stop(stream);
-        on_part_ended(supervisor);
-        return;
-    }
-    fwrite(data->base, 1, (size_t)len, stderr);
-    supervisor_note_stderr(&supervisor->state, data->base, (size_t)len);
+    supervisor_note_stderr(&supervisor->state, data, len);
 }
 
 static void note_firmware_output(const char *data, size_t len, void *userdata)
@@ -335,14 +318,6 @@ static void note_firmware_output(const char *data, size_t len, void *userdata)
     firmware_log_feed(log, data, len);
     if (firmware_log_found_nothing(log) != had_found_nothing || log->has_unread_boot_sector)
         reconcile(supervisor);
-}
-
-static void on_debug_port(uv_stream_t *stream, ssize_t len, const uv_buf_t *data)
-{
-    if (len < 0)
-        uv_read_stop(stream);
-    else
-        note_firmware_output(data->base, (size_t)len, stream->data);
 }
 
 static void on_event(const char *name, json_object *data, void *userdata)
@@ -494,46 +469,6 @@ static void accept_signals(struct supervisor *supervisor, uv_loop_t *loop)
     stop_signals_accept();
 }
 
-static uv_stdio_container_t new_pipe(uv_pipe_t *pipe, uv_stdio_flags direction)
-{
-    return (uv_stdio_container_t){UV_CREATE_PIPE | direction, {.stream = (uv_stream_t *)pipe}};
-}
-
-/* QEMU inherits the borrowed `monitor` and `agent` as its ends of QMP and of the agent's port. */
-static int spawn(struct supervisor *supervisor, uv_loop_t *loop, int monitor, int agent,
-                 struct error *err)
-{
-    const struct machine *machine = supervisor->options.machine;
-    CLEANUP(string_list) struct string_list args = {0};
-    uv_stdio_container_t files[QEMU_FD_COUNT] = {
-        [STDIN_FILENO] = new_pipe(&supervisor->console.input, UV_READABLE_PIPE),
-        [STDOUT_FILENO] = new_pipe(&supervisor->console.output, UV_WRITABLE_PIPE),
-        [STDERR_FILENO] = new_pipe(&supervisor->stderr_pipe, UV_WRITABLE_PIPE),
-        [QEMU_QMP_FD] = {UV_INHERIT_FD, {.fd = monitor}},
-        [QEMU_FIRMWARE_FD] = new_pipe(&supervisor->firmware_pipe, UV_WRITABLE_PIPE),
-        [QEMU_AGENT_FD] = {UV_INHERIT_FD, {.fd = agent}},
-    };
-
-    for (int fd = QEMU_TPM_FD; fd < QEMU_FD_COUNT; fd++) {
-        if (machine->files[fd])
-            files[fd] = (uv_stdio_container_t){UV_INHERIT_FD, {.fd = machine->files[fd]}};
-    }
-    qemu_args_build(machine, &args);
-
-    const uv_process_options_t options = {
-        .file = args.items[0],
-        .args = args.items,
-        .stdio = files,
-        .stdio_count = QEMU_FD_COUNT,
-        .exit_cb = on_qemu_exit,
-    };
-    int r = uv_spawn(loop, &supervisor->process, &options);
-    if (r < 0)
-        return error_set(err, r, "cannot run %s: %s", args.items[0], uv_strerror(r));
-    supervisor->process.data = supervisor;
-    return 0;
-}
-
 static int start_qemu(struct supervisor *supervisor, uv_loop_t *loop, struct error *err)
 {
     int ends[2];
@@ -549,17 +484,10 @@ static int start_qemu(struct supervisor *supervisor, uv_loop_t *loop, struct err
     supervisor->qmp =
         qmp_open(loop, ends[0],
                  (struct qmp_listener){on_event, on_part_ended, supervisor, .allows_urgent = true});
-    uv_pipe_init(loop, &supervisor->stderr_pipe, false);
-    supervisor->stderr_pipe.data = supervisor;
-    uv_pipe_init(loop, &supervisor->firmware_pipe, false);
-    supervisor->firmware_pipe.data = supervisor;
-    if (spawn(supervisor, loop, qemus_end, qemus_agent_end, err) < 0)
-        return error_code(err);
 
-    uv_read_start((uv_stream_t *)&supervisor->stderr_pipe, lend_chunk, on_stderr);
-    uv_read_start((uv_stream_t *)&supervisor->firmware_pipe, lend_chunk, on_debug_port);
-    console_start(&supervisor->console);
-    return 0;
+    const struct qemu_connections connections = {&supervisor->console, qemus_end, qemus_agent_end};
+    return qemu_process_start(&supervisor->process, loop, supervisor->options.machine, connections,
+                              err);
 }
 
 int supervisor_run(uv_loop_t *loop, const struct supervisor_options *options,
@@ -576,6 +504,8 @@ int supervisor_run(uv_loop_t *loop, const struct supervisor_options *options,
         .state.wanted = {.pinned_vcpus = plan->dedicated_cpus,
                          .grace_ms = plan->grace_seconds * SECOND_MS,
                          .is_incoming = options->machine->incoming},
+        .process = {on_qemu_exit, on_stderr, on_part_ended, note_firmware_output,
+                    .userdata = &supervisor},
         .console = {on_part_ended, .userdata = &supervisor},
         .control_file = {options->control_folder, on_control, .userdata = &supervisor},
         .channel = {options->pod_uid, on_task, .userdata = &supervisor},

@@ -130,6 +130,33 @@ def test_a_vm_starts_on_whole_copies_though_the_controller_dies_at_every_write(
     check_silence(rig, controllers)
 
 
+def test_a_hotplugged_copy_does_not_take_its_own_disk_pod_for_a_rival(
+    api, controllers, kubelets, proxy, pair
+):
+    kubelets.add_node("one")
+    proxy.before = pair
+    controllers.start(proxy.flag)
+    make_original(api, kubelets)
+    stop(api, kubelets, "old")
+    api.create(vm("new"))
+    kubelets.boot("new")
+
+    pair.outcome = {"stage": "copying", "percent": 40}
+    spec = with_disks("new", data={"claimName": "old-root"})["spec"]
+    spec["volumes"][0]["persistentVolumeClaim"]["hotpluggable"] = True
+    api.patch(VM, "new", {"spec": spec})
+    pair.run_until(lambda: "40%" in condition(api.get(VM, "new"), COPYING)["message"])
+
+    def wait_for_ending_pod():
+        (volume,) = api.get(VM, "new")["status"]["volumeStatus"]
+        assert "has yet to end" in volume["message"]
+        return volume
+
+    pair.outcome = {"stage": "done"}
+    assert eventually(wait_for_ending_pod)["reason"] == "CopyingVolume"
+    assert is_copied(api, "new-data")
+
+
 def test_a_copy_says_what_it_waits_for_and_goes_where_the_gpus_are(
     api, controllers, kubelets, proxy, pair, pool
 ):

@@ -198,6 +198,7 @@ def test_an_image_that_needs_bios_and_has_no_sshd(api, user):
     with user.in_background(*user.davit_command("create", "dev", *flags)):
         eventually(lambda: api.get(VM, "dev")["spec"]["instance"]["firmware"] == "BIOS")
         eventually(lambda: api.get(VM, "dev")["status"]["lastRun"])
+        api.wait_status(VM, "dev", phase="Running")
         forward_and_expose_port_80(api, user)
 
     user.davit("create", "other", *flags, "--firmware=bios", "--ssh-timeout=1s", status=1)

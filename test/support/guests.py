@@ -1,5 +1,6 @@
 """Builds VMs that boot the small test guest, and talks to that guest."""
 
+import errno
 import socket
 import urllib.request
 
@@ -58,7 +59,19 @@ def talk(address, script):
 def ask(api, name, script):
     """Runs `script` in the guest, and returns its output. The VM must be on the pod network."""
     console(api, name)
-    return talk((api.get(VM, name)["status"]["ip"], 23), script)
+    address = (api.get(VM, name)["status"]["ip"], 23)
+
+    # A probe that came before the guest had its address has begun an ARP lookup. A connection that
+    # joins the lookup after its last request fails with it, although the guest is up by then.
+    def attempt():
+        try:
+            return [talk(address, script)]
+        except OSError as error:
+            if error.errno != errno.EHOSTUNREACH:
+                raise
+            raise AssertionError(f"{name} is unreachable") from error
+
+    return eventually(attempt)[0]
 
 
 def attach(item, name, source, **disk):
